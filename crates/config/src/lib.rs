@@ -1,0 +1,1 @@
+//! Layered settings, directories, keys and workspace trust.

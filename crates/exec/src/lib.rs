@@ -1,0 +1,1 @@
+//! The process supervisor, output capture and sandboxes.

@@ -1,0 +1,1 @@
+//! Instruction files, skills and agent definitions.

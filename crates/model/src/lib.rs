@@ -1,0 +1,1 @@
+//! Provider wire formats, streaming, retries and the model table.

@@ -1,0 +1,1 @@
+//! Permission rules, shell analysis and risk.

@@ -1,0 +1,1 @@
+//! The types that clients and the server exchange.

@@ -1,0 +1,1 @@
+//! Session actors and the assembly of everything they use.

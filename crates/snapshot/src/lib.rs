@@ -1,0 +1,1 @@
+//! Workspace snapshots, diffs, rewinds and worktrees.

@@ -1,0 +1,1 @@
+//! Event logs, checkpoints, blobs and the session index.

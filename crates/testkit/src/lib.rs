@@ -1,0 +1,1 @@
+//! A strict scripted model server and scenario helpers for tests.
