@@ -1,0 +1,34 @@
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    workspace BLOB NOT NULL,
+    parent TEXT,
+    title TEXT NOT NULL,
+    messages INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    cost_usd REAL,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    extra TEXT NOT NULL,
+    damage TEXT,
+    -- How far the log has been read, and which file and record that was.
+    log_offset INTEGER NOT NULL,
+    log_seq INTEGER NOT NULL,
+    log_inode INTEGER NOT NULL,
+    log_crc INTEGER
+);
+CREATE INDEX sessions_by_time ON sessions (updated_at, id);
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+
+CREATE TABLE texts (
+    id INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX texts_by_session ON texts (session);
+
+-- Trigrams find parts of words, and words in scripts that are written without spaces.
+CREATE VIRTUAL TABLE words USING fts5 (
+    text, content = 'texts', content_rowid = 'id', tokenize = 'trigram', columnsize = 0
+);
+INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
