@@ -1,0 +1,290 @@
+//! How each event changes the control state.
+
+use std::sync::Arc;
+
+use super::title_of;
+use crate::*;
+
+const ENDED_JOBS_KEPT: usize = 8;
+const FAILURES_KEPT: usize = 64;
+
+impl Control {
+    pub fn apply(&mut self, seq: Seq, at: Millis, event: &Event) {
+        self.tick(at, event);
+        self.seq = seq;
+        self.meter.apply(at, event, &self.setup);
+        self.apply_to_session(seq, at, event);
+        self.apply_to_approvals(seq, event);
+        if let Some(turn) = &mut self.turn {
+            turn.apply(seq, event);
+        }
+    }
+
+    fn tick(&mut self, at: Millis, event: &Event) {
+        let elapsed = self.time_since_last_event(at);
+        // The time up to a suspension was spent dead.
+        if let Some(turn) =
+            self.turn.as_mut().filter(|_| !matches!(event, Event::TurnSuspended { .. }))
+        {
+            turn.active_ms += elapsed;
+        }
+        if self.seq == 0 {
+            self.created_at = at;
+        }
+        self.updated_at = at;
+    }
+
+    fn apply_to_session(&mut self, seq: Seq, at: Millis, event: &Event) {
+        match event {
+            Event::Created(origin) => self.origin = Arc::new(origin.clone()),
+            Event::Configured(setup) => self.setup = setup.clone(),
+            Event::Briefed(_) => self.briefed = true,
+            Event::Renamed { title } => self.title.clone_from(title),
+            Event::InputQueued(queued) => {
+                self.last_input = self.last_input.max(queued.turn);
+                self.queue.push_back(queued.clone());
+            }
+            Event::InputWithdrawn { turn } => self.queue.retain(|queued| queued.turn != *turn),
+            Event::TurnStarted { turn, prompt } => {
+                self.turn = Some(Turn { id: *turn, ..Turn::default() });
+                self.activity = None;
+                self.take_input(*turn, prompt);
+            }
+            Event::TurnSteered { input, prompt } => self.take_input(*input, prompt),
+            Event::OpeningStarted => self.activity = Some((seq, Activity::Opening)),
+            Event::ModelRequested => self.activity = Some((seq, Activity::Requesting)),
+            Event::CompactionStarted => self.activity = Some((seq, Activity::Compacting)),
+            Event::ClosingStarted => self.activity = Some((seq, Activity::Closing)),
+            Event::ModelReplied(reply) => {
+                (self.activity, self.refused_in) = (None, None);
+                self.messages += 1;
+                self.usage += reply.usage;
+            }
+            Event::RequestFailed { kind, .. } => {
+                self.activity = None;
+                if *kind == FailureKind::Refused {
+                    self.refused_in = self.refused_in.or(self.turn.as_ref().map(|turn| turn.id));
+                }
+            }
+            Event::Opened
+            | Event::Nudged { .. }
+            | Event::Compacted(_)
+            | Event::CompactionDropped
+            | Event::TurnSuspended { .. } => self.activity = None,
+            Event::TurnEnded(_) => (self.turn, self.activity) = (None, None),
+            Event::Charged(usage) => self.usage += *usage,
+            Event::PlanUpdated { steps } => {
+                let closed = |plan: &[PlanStep]| plan.iter().filter(|step| !step.is_open()).count();
+                if let Some(turn) =
+                    self.turn.as_mut().filter(|_| closed(steps) > closed(&self.plan))
+                {
+                    turn.effort.plan_prompts = 0;
+                }
+                self.plan = Arc::new(steps.clone());
+            }
+            Event::JobStarted(job) => {
+                self.last_job = self.last_job.max(job.id);
+                self.jobs.push(JobRecord { job: job.clone(), started_at: at, ended: None });
+            }
+            Event::JobEnded { job, how } => self.end_job(*job, how),
+            Event::Snapshotted { tree } => self.tree = Some(tree.clone()),
+            Event::FilesChanged(step) => self.tree = Some(step.after.clone()),
+            Event::RewindStarted(rewind) => self.rewinding = Some(rewind.clone()),
+            Event::Rewound { .. } => self.rewinding = None,
+            _ => {}
+        }
+    }
+
+    fn take_input(&mut self, input: TurnId, prompt: &Arc<Prompt>) {
+        self.last_input = self.last_input.max(input);
+        self.queue.retain(|queued| queued.turn != input);
+        self.messages += 1;
+        if self.title.is_empty() {
+            self.title = title_of(prompt);
+        }
+        if let Some(turn) = &mut self.turn {
+            turn.unopened.push((input, prompt.clone()));
+        }
+    }
+
+    fn end_job(&mut self, id: JobId, how: &str) {
+        if let Some(record) = self.jobs.iter_mut().find(|record| record.job.id == id) {
+            record.ended = Some(how.into());
+        }
+        if self.jobs.len() - self.running_jobs().count() > ENDED_JOBS_KEPT
+            && let Some(oldest) = self.jobs.iter().position(|record| record.ended.is_some())
+        {
+            self.jobs.remove(oldest);
+        }
+    }
+
+    fn apply_to_approvals(&mut self, seq: Seq, event: &Event) {
+        let (id, answer) = match event {
+            Event::ApprovalRequested { call, question } => {
+                let id = ApprovalId(seq);
+                return self.approvals.push(Approval {
+                    id,
+                    call: *call,
+                    question: question.clone(),
+                });
+            }
+            // Only a salvaged log gets here with a call's question still open.
+            Event::TurnStarted { .. } | Event::TurnEnded(_) | Event::ModelRequested => {
+                return self.approvals.retain(|approval| approval.call.is_none());
+            }
+            Event::ApprovalAnswered { approval, answer } => (approval, Some(answer)),
+            Event::ApprovalLapsed { approval } => (approval, None),
+            _ => return,
+        };
+        let Some(index) = self.approvals.iter().position(|approval| approval.id == *id) else {
+            return;
+        };
+        let approval = self.approvals.remove(index);
+        if answer == Some(&Answer::Session) {
+            Arc::make_mut(&mut self.grants).extend_from_slice(&approval.question.rules);
+        }
+        if let Some(call) =
+            self.turn.as_mut().zip(approval.call).and_then(|(turn, id)| turn.call_mut(id))
+        {
+            call.progress = Progress::Ready;
+            let agreed = matches!(answer, Some(Answer::Once | Answer::Session | Answer::Always));
+            call.approved = agreed.then_some(approval.question);
+        }
+    }
+}
+
+impl Turn {
+    fn call_mut(&mut self, id: ToolCallId) -> Option<&mut Call> {
+        self.calls.iter_mut().find(|call| call.id == id)
+    }
+
+    fn update_call(&mut self, id: ToolCallId, update: impl FnOnce(&mut Call)) {
+        self.call_mut(id).map(update);
+    }
+
+    fn apply(&mut self, seq: Seq, event: &Event) {
+        match event {
+            Event::TurnSteered { input, .. } => {
+                self.joined.push(*input);
+                self.replied = None;
+            }
+            Event::Opened => self.unopened.clear(),
+            Event::TurnSuspended { .. } => {
+                self.suspended = true;
+                // A sub-agent is a session of its own, so its call attaches to it again.
+                for call in
+                    self.calls.iter_mut().filter(|call| call.is_running() && call.agent.is_some())
+                {
+                    call.progress = Progress::Ready;
+                }
+            }
+            Event::TurnContinued => self.suspended = false,
+            Event::CancelRequested => self.stopping = Some(Stopping::Cancel),
+            Event::LimitReached { cause } => self.stopping = Some(Stopping::Limit(cause.clone())),
+            Event::ModelRequested => {
+                self.unopened.clear();
+                self.calls.clear();
+            }
+            Event::ModelReplied(reply) => self.take_reply(reply),
+            Event::RequestFailed { kind: FailureKind::Overflow(_), message } => {
+                self.effort.overflow = Some(message.clone());
+            }
+            Event::Repaired(repair) => self.effort.repairs.push(*repair),
+            Event::Nudged { why, .. } => {
+                self.replied = None;
+                *match why {
+                    Nudge::Cut => &mut self.effort.cut_replies,
+                    Nudge::Empty => &mut self.effort.empty_replies,
+                    Nudge::PlanOpen => &mut self.effort.plan_prompts,
+                    Nudge::Hook => &mut self.effort.hook_objections,
+                } += 1;
+            }
+            Event::Compacted(compaction) => {
+                (self.effort.compacted, self.effort.overflow) = (true, None);
+                self.effort.weak_compactions += u32::from(compaction.is_weak());
+            }
+            Event::CompactionDropped => self.effort.compacted = true,
+            Event::Charged(usage) => self.usage += *usage,
+            Event::PlanUpdated { .. } => self.effort.plan_touched = true,
+            _ => self.apply_to_calls(seq, event),
+        }
+    }
+
+    fn take_reply(&mut self, reply: &Reply) {
+        let effort = &mut self.effort;
+        if effort.cut_replies == 0 {
+            self.answer = Arc::default();
+        }
+        Arc::make_mut(&mut self.answer).push_str(&reply.text);
+        if reply.stop != Stop::Cut {
+            effort.cut_replies = 0;
+        }
+        if !reply.text.trim().is_empty() {
+            effort.empty_replies = 0;
+        }
+        effort.repairs.clear();
+        (effort.compacted, effort.weak_compactions, effort.overflow) = (false, 0, None);
+        self.calls.clear();
+        self.replied = Some(reply.stop);
+        self.steps += 1;
+        self.usage += reply.usage;
+    }
+
+    fn apply_to_calls(&mut self, seq: Seq, event: &Event) {
+        match event {
+            Event::CallProposed { request, title, lane } => {
+                self.replied = None;
+                self.effort.empty_replies = 0;
+                self.calls.push(Call {
+                    id: ToolCallId(seq),
+                    request: request.clone(),
+                    title: title.clone(),
+                    lane: *lane,
+                    progress: Progress::Ready,
+                    approved: None,
+                    write: None,
+                    agent: None,
+                });
+            }
+            Event::ApprovalRequested { call: Some(call), .. } => {
+                self.update_call(*call, |call| {
+                    call.progress = Progress::AwaitingApproval(ApprovalId(seq))
+                });
+            }
+            Event::CallStarted { call } => {
+                self.update_call(*call, |call| call.progress = Progress::Running(ExecutionId(seq)));
+            }
+            Event::WriteIntended { call, write } => {
+                self.update_call(*call, |call| call.write = Some(write.clone()))
+            }
+            Event::AgentStarted { call, session, .. } => {
+                self.update_call(*call, |call| call.agent = Some(session.clone()));
+            }
+            _ => {
+                if let Some((id, result)) = event.call_result() {
+                    self.finish_call(id, &result);
+                }
+            }
+        }
+    }
+
+    fn finish_call(&mut self, id: ToolCallId, result: &CallResult) {
+        let Some(call) = self.calls.iter_mut().find(|call| call.id == id) else { return };
+        call.progress =
+            Progress::Done { status: result.status, changed_files: result.changed_files.clone() };
+        let failures = &mut self.effort.failures;
+        match result.status {
+            CallStatus::Ok if call.lane != Lane::Read => failures.clear(),
+            CallStatus::Ok => drop(failures.remove(&call.signature())),
+            CallStatus::Error | CallStatus::DeniedByPolicy => {
+                if failures.len() >= FAILURES_KEPT {
+                    failures.retain(|_, count| *count > 1);
+                }
+                if failures.len() < FAILURES_KEPT {
+                    *failures.entry(call.signature()).or_default() += 1;
+                }
+            }
+            CallStatus::DeniedByUser | CallStatus::Cancelled | CallStatus::Unknown => {}
+        }
+    }
+}
