@@ -1,0 +1,67 @@
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Dirs, Error, files};
+
+/// Whether the user trusts a workspace's `belay.toml` and `.mcp.json`, as they were when loaded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trust {
+    pub status: TrustStatus,
+    /// What trust turns on, one plain line each, safe to print. Empty if it would change nothing.
+    pub enables: Vec<String>,
+    /// Something is going unused for want of trust, so an interactive client should ask.
+    pub worth_asking: bool,
+    path: PathBuf,
+    current: Record,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TrustStatus {
+    Trusted,
+    Untrusted,
+    /// It was trusted, but the files have changed since. That counts as untrusted.
+    Changed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Record {
+    /// For people who browse the directory.
+    workspace: String,
+    digest: Option<String>,
+}
+
+impl Trust {
+    pub(crate) fn check(
+        dirs: &Dirs,
+        workspace: &Path,
+        texts: &[Option<&str>],
+    ) -> Result<Self, Error> {
+        let mut hasher = blake3::Hasher::new();
+        for text in texts {
+            hasher.update(blake3::hash(text.unwrap_or_default().as_bytes()).as_bytes());
+        }
+        let digest = hasher.finalize().to_hex().to_string();
+        let path = dirs.workspace_state(workspace).join("trust.json");
+        let status = match files::load::<Record>(&path)?.digest {
+            None => TrustStatus::Untrusted,
+            Some(granted) if granted == digest => TrustStatus::Trusted,
+            Some(_) => TrustStatus::Changed,
+        };
+        let current = Record { workspace: workspace.display().to_string(), digest: Some(digest) };
+        Ok(Self { status, enables: Vec::new(), worth_asking: false, path, current })
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.status == TrustStatus::Trusted
+    }
+
+    /// Trusts exactly the content that `enables` describes. Load the config again afterwards.
+    pub fn grant(&self) -> Result<(), Error> {
+        files::update(&self.path, |record: &mut Record| record.clone_from(&self.current))
+    }
+
+    pub fn revoke(&self) -> Result<(), Error> {
+        files::update(&self.path, |record: &mut Record| record.digest = None)
+    }
+}
