@@ -1,0 +1,132 @@
+import { bash, gate, read, write, type Reply } from "./support/model";
+import { expect, test } from "./support/workbench";
+
+test("two sessions run at once, and switching interrupts neither", async ({ app, model }) => {
+  const [apples, pears] = [gate(), gate()];
+  model.on("count apples", { text: ["Apples: ", apples.opened, "three."] });
+  model.on("count pears", { text: ["Pears: ", pears.opened, "five."] });
+  await app.open();
+  await app.send("count apples");
+  await expect(app.chat).toContainText("Apples:");
+  await app.newTask();
+  await app.send("count pears");
+  await expect(app.chat).toContainText("Pears:");
+  await expect(app.session("Running")).toHaveText([/count pears/, /count apples/]);
+
+  await app.session("count apples").click();
+  await expect(app.chat).toContainText("Apples:");
+  pears.open();
+  await expect(app.session("count pears")).toContainText("Finished");
+  await expect(app.chat).not.toContainText("five");
+  apples.open();
+  await app.finished("Apples: three.");
+  await app.session("count pears").click();
+  await app.finished("Pears: five.");
+});
+
+test("sessions can be renamed, searched by their text and deleted", async ({ app, model, page }) => {
+  model.on("first", { text: "About quinces." });
+  model.on("second", { text: "About plums." });
+  await app.open();
+  await app.send("first task");
+  await app.finished("quinces");
+  await app.newTask();
+  await app.send("second task");
+  await app.finished("plums");
+
+  await app.session("first task").dblclick();
+  await page.getByLabel("Session name").fill("Renamed");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Renamed");
+
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("quinces");
+  await expect(app.sidebar.locator(".session-link")).toHaveText([/Renamed/]);
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("Delete");
+  await app.button("Delete", app.dialog).click();
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("What should we do");
+  await page.reload();
+  await expect(app.sidebar.locator(".session-link")).toHaveText([/second task/]);
+});
+
+test("a task in a worktree leaves the checkout alone until it is merged", async ({
+  app,
+  model,
+  belay,
+  page,
+}) => {
+  model.on("add a file", { calls: [write("added.txt", "added\n")] }, { text: "Added." });
+  await app.open();
+  await page.getByLabel("In a new worktree").check();
+  await app.send("add a file");
+  await app.finished("Added.");
+  expect(belay.read("added.txt")).toBeNull();
+
+  await app.button("Session actions").click();
+  await page.getByRole("menuitem", { name: "Merge the worktree" }).click();
+  await expect.poll(() => belay.read("added.txt")).toBe("added\n");
+});
+
+test("the plan and a sub-agent show their progress", async ({ app, model, page }) => {
+  const report = gate();
+  const steps = [
+    { text: "Look around", status: "completed" },
+    { text: "Report", status: "in_progress" },
+  ];
+  model.on(
+    "survey",
+    {
+      calls: [
+        ["plan", { steps }],
+        ["task", { prompt: "read the greeting" }],
+      ],
+    },
+    { text: "All done." },
+  );
+  model.on(
+    "read the greeting",
+    { calls: [read("greeting.txt")] },
+    { text: [report.opened, "It says hello."] },
+  );
+  await app.open();
+  await app.send("survey it");
+  await expect(app.chat.locator(".agent")).toContainText(/\d steps?/);
+  await page.keyboard.press("Control+j");
+  await app.panel.getByRole("tab", { name: "Plan" }).click();
+  await expect(app.panel.getByRole("progressbar", { name: "1 of 2 done" })).toBeVisible();
+  await app.expectAccessible();
+
+  report.open();
+  await app.finished("All done.");
+  await app.button("Open", app.chat).click();
+  await expect(app.button(/Read greeting.txt/)).toBeVisible();
+  await app.button("Back to the session").click();
+  await expect(app.chat).toContainText("All done.");
+});
+
+test("a long session opens at its end, and pages back to its start with few rows", async ({
+  app,
+  model,
+  page,
+}) => {
+  const steps = Array.from({ length: 130 }, (_, step): Reply => ({
+    text: `Step ${step}.`,
+    calls: [bash(`echo ${step}`)],
+  }));
+  model.on("the long way", ...steps, { text: "Arrived." });
+  await app.open();
+  await app.send("take the long way");
+  await expect(app.chat).toContainText("Arrived.", { timeout: 90_000 });
+  await page.reload();
+  await expect(app.chat.getByText("Arrived.")).toBeInViewport();
+
+  await app.chat.hover();
+  await expect(async () => {
+    await page.mouse.wheel(0, -5000);
+    await expect(app.chat.getByText("take the long way")).toBeInViewport({ timeout: 200 });
+  }).toPass({ intervals: [50] });
+  expect(await app.chat.locator(".row").count()).toBeLessThan(80);
+  await app.button("Go to the end").click();
+  await expect(app.chat.getByText("Arrived.")).toBeInViewport();
+});

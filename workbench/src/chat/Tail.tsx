@@ -1,0 +1,65 @@
+import { Brain, Hand } from "lucide-react";
+import { useState } from "react";
+import { formatDuration } from "../format";
+import { useStrings } from "../i18n";
+import { useView } from "../state/view";
+import { Spinner } from "../ui/controls";
+import { Fold } from "./Fold";
+import { Markdown } from "./Markdown";
+
+interface ThinkingProps {
+  text: string;
+  streaming?: boolean;
+  open: boolean;
+  onToggle: () => void;
+}
+
+export function Thinking({ text, streaming, open, onToggle }: ThinkingProps) {
+  const t = useStrings().chat;
+  const summary = (
+    <>
+      <Brain />
+      {streaming ? t.thinking : t.thought}
+    </>
+  );
+  return (
+    <Fold open={open} onToggle={onToggle} summary={summary}>
+      <div className="aside">
+        <Markdown text={text} streaming={streaming} />
+      </div>
+    </Fold>
+  );
+}
+
+function LiveThinking({ text, streaming }: { text: string; streaming: boolean }) {
+  const [chosen, setChosen] = useState<boolean>();
+  const open = chosen ?? streaming;
+  return <Thinking text={text} streaming={streaming} open={open} onToggle={() => setChosen(!open)} />;
+}
+
+/** The reply in progress, and what the session is busy with. */
+export function Tail() {
+  const t = useStrings();
+  const live = useView((view) => view.timeline?.live);
+  const status = useView((view) => view.timeline?.state.status);
+  if (!live) return null;
+
+  const asking = status === "needs_approval";
+  let activity = "";
+  if (live.retry) {
+    activity = t.chat.retrying(live.retry.attempt, formatDuration(live.retry.wait_ms), live.retry.reason);
+  } else if (live.compacting) activity = t.chat.compacting;
+  else if (asking) activity = t.chat.waiting;
+  else if (status === "running") activity = t.chat.working;
+
+  return (
+    <>
+      {live.thinking && <LiveThinking text={live.thinking} streaming={!live.text} />}
+      {live.text && <Markdown text={live.text} streaming />}
+      <p className="activity" role="status">
+        {activity && (asking ? <Hand /> : <Spinner />)}
+        {activity}
+      </p>
+    </>
+  );
+}

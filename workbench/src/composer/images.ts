@@ -1,0 +1,17 @@
+import type { Image } from "@protocol";
+import { strings } from "../i18n";
+
+export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const IMAGE_MB = 20;
+
+export function readImage(file: File): Promise<Image> {
+  return new Promise((resolve, reject) => {
+    if (!IMAGE_TYPES.includes(file.type)) throw new Error(strings().composer.notAnImage(file.name));
+    if (file.size > IMAGE_MB << 20) throw new Error(strings().composer.imageTooLarge(file.name, IMAGE_MB));
+    const reader = new FileReader();
+    reader.onerror = () => reject(reader.error!);
+    reader.onload = () =>
+      resolve({ media_type: file.type, data: (reader.result as string).split(",")[1] ?? "" });
+    reader.readAsDataURL(file);
+  });
+}

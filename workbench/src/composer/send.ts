@@ -1,0 +1,87 @@
+import type { Image, SessionConfigure } from "@protocol";
+import { strings } from "../i18n";
+import type { Strings } from "../i18n/en";
+import { rpc } from "../rpc/client";
+import { newTask } from "../shortcuts";
+import { giveBack } from "../state/drafts";
+import { usePrefs } from "../state/prefs";
+import { selectSession, showDialog, useUi } from "../state/ui";
+
+export type CommandName = keyof Strings["commands"];
+
+interface Command {
+  needsSession: boolean;
+  run(sessionId: string | null, argument: string): unknown;
+}
+
+export const COMMANDS: Record<CommandName, Command> = {
+  new: { needsSession: true, run: newTask },
+  plan: {
+    needsSession: false,
+    async run(sessionId, prompt) {
+      await configure(sessionId, { mode: "read-only" });
+      if (prompt) await rpc.call("turn.start", { session_id: sessionId ?? (await createSession()), prompt });
+    },
+  },
+  compact: {
+    needsSession: true,
+    run: (sessionId, focus) =>
+      rpc.call("session.compact", { session_id: sessionId!, focus: focus || undefined }),
+  },
+  diff: { needsSession: true, run: () => usePrefs.setState({ panel: "diff" }) },
+  rewind: { needsSession: true, run: () => showDialog({ kind: "rewind" }) },
+  fork: { needsSession: true, run: (sessionId) => fork(sessionId!) },
+  settings: { needsSession: false, run: () => showDialog({ kind: "settings" }) },
+};
+
+export async function fork(session_id: string, turn_id?: number, prompt = ""): Promise<void> {
+  const branch = await rpc.call("session.fork", { session_id, turn_id });
+  giveBack(branch.session_id, prompt);
+  selectSession(branch.session_id);
+}
+
+/** Without a session, the change waits for the one that the first prompt creates. */
+export async function configure(
+  session_id: string | null,
+  change: Omit<SessionConfigure, "session_id">,
+): Promise<void> {
+  if (session_id) await rpc.call("session.configure", { session_id, ...change });
+  else useUi.setState(({ options }) => ({ options: { ...options, ...change } }));
+}
+
+async function createSession(): Promise<string> {
+  const { worktree, options } = useUi.getState();
+  const workspace = usePrefs.getState().workspace ?? "";
+  const { session_id } = await rpc.call("session.create", { workspace, worktree, options });
+  // A wider mode is a choice for one task, and never a silent default for the next.
+  useUi.setState((ui) => ({ sessionId: ui.sessionId ?? session_id, options: {}, worktree: false }));
+  return session_id;
+}
+
+/** Runs a command, a `!` shell line or a prompt. If that fails, the composer gets it all back. */
+export async function send(
+  sessionId: string | null,
+  text: string,
+  images: Image[],
+  steer: boolean,
+): Promise<void> {
+  let session_id = sessionId;
+  try {
+    const [, name = "", argument = ""] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
+    if (Object.hasOwn(COMMANDS, name)) {
+      const command = COMMANDS[name as CommandName];
+      if (command.needsSession && !session_id) throw new Error(strings().composer.needsSession(name));
+      await command.run(session_id, argument.trim());
+    } else {
+      session_id ??= await createSession();
+      if (!text.startsWith("!")) {
+        return void (await rpc.call("turn.start", { session_id, prompt: text, images, steer }));
+      }
+      await rpc.call("session.shell", { session_id, command: text.slice(1).trim() });
+    }
+    giveBack(session_id, "", images);
+  } catch (error) {
+    giveBack(session_id, text, images);
+    throw error;
+  }
+}

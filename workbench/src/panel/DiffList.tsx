@@ -1,0 +1,147 @@
+import type { Diff, FileDiff } from "@protocol";
+import { ChevronRight, Trash2, Undo2 } from "lucide-react";
+import { useMemo, useState } from "react";
+import { flushSync } from "react-dom";
+import Textarea from "react-textarea-autosize";
+import { VList } from "virtua";
+import { Line, Stats } from "../code/Patch";
+import { patchLines, type PatchLine } from "../code/lines";
+import { revealHidden } from "../format";
+import { useStrings } from "../i18n";
+import { editDraft, useDraft } from "../state/drafts";
+import { showDialog } from "../state/ui";
+import { IconButton } from "../ui/controls";
+import { anchorOf, sameAnchor } from "./comments";
+
+type Row =
+  | { kind: "file"; file: FileDiff }
+  | { kind: "line"; path: string; lines: PatchLine[]; index: number }
+  | { kind: "untracked-title" }
+  | { kind: "untracked"; path: string };
+
+interface Props {
+  diff: Diff;
+  sessionId: string;
+  /** The turn to before which a file can be reverted. */
+  revertTo?: number;
+}
+
+/** All files in one virtual list, so that the page holds only the lines in view. */
+export function DiffList({ diff, sessionId, revertTo }: Props) {
+  const t = useStrings().diff;
+  const [folded, setFolded] = useState<string[]>([]);
+  const files = useMemo(
+    () => diff.files.map((file) => ({ file, lines: file.binary ? [] : patchLines(file.patch) })),
+    [diff],
+  );
+  const rows = useMemo(() => {
+    const rows: Row[] = [];
+    for (const { file, lines } of files) {
+      rows.push({ kind: "file", file });
+      if (!folded.includes(file.path))
+        lines.forEach((_, index) => rows.push({ kind: "line", path: file.path, lines, index }));
+    }
+    if (diff.untracked.length > 0) rows.push({ kind: "untracked-title" });
+    return rows.concat(diff.untracked.map((path) => ({ kind: "untracked", path })));
+  }, [diff, files, folded]);
+
+  function header(file: FileDiff) {
+    const { path } = file;
+    const open = !folded.includes(path);
+    const toggle = () => setFolded(open ? [...folded, path] : folded.filter((other) => other !== path));
+    return (
+      <div key={`file ${path}`} className="file-head">
+        <button type="button" className="fold grow" aria-expanded={open} title={path} onClick={toggle}>
+          <ChevronRight className="chevron" />
+          <span className="clip">{revealHidden(file.old_path ? `${file.old_path} → ${path}` : path)}</span>
+          {file.status !== "modified" && <span className="badge">{t.status[file.status]}</span>}
+          {file.binary ? (
+            <span className="badge">{t.binary}</span>
+          ) : (
+            <Stats added={file.added} removed={file.removed} />
+          )}
+        </button>
+        {revertTo !== undefined && (
+          <IconButton
+            icon={Undo2}
+            label={t.revert(path)}
+            onClick={() => showDialog({ kind: "rewind", turnId: revertTo, path })}
+          />
+        )}
+      </div>
+    );
+  }
+
+  return (
+    <VList className="diff-list" data={rows} itemSize={20} tabIndex={0}>
+      {(row) => {
+        switch (row.kind) {
+          case "file":
+            return header(row.file);
+          case "line":
+            return <CommentableLine key={`${row.index} ${row.path}`} {...row} sessionId={sessionId} />;
+          case "untracked-title":
+            return (
+              <h2 key={row.kind} className="file-head">
+                {t.untracked}
+              </h2>
+            );
+          case "untracked":
+            return (
+              <code key={`untracked ${row.path}`} className="untracked clip">
+                {revealHidden(row.path)}
+              </code>
+            );
+        }
+      }}
+    </VList>
+  );
+}
+
+function CommentableLine({ sessionId, ...place }: Extract<Row, { kind: "line" }> & { sessionId: string }) {
+  const t = useStrings().diff;
+  const comments = useDraft(sessionId, "comments");
+  const line = place.lines[place.index]!;
+  if (line.number === undefined) return <Line {...place} />;
+
+  const anchor = anchorOf(place.path, line);
+  const comment = comments.find((one) => sameAnchor(one, anchor));
+  const remove = () => editDraft(sessionId, () => ({ comments: comments.filter((one) => one !== comment) }));
+  const write = (text: string) =>
+    editDraft(sessionId, () => ({
+      comments: comment
+        ? comments.with(comments.indexOf(comment), { ...anchor, text })
+        : [...comments, { ...anchor, text }],
+    }));
+
+  const gutter = (
+    <button
+      type="button"
+      className="line-number"
+      aria-label={t.commentOn(line.number, anchor.removed)}
+      onClick={({ currentTarget }) => {
+        flushSync(() => write(comment?.text ?? ""));
+        currentTarget.closest(".commentable")?.querySelector("textarea")?.focus();
+      }}
+    >
+      {line.number}
+    </button>
+  );
+  return (
+    <div className="commentable">
+      <Line {...place} gutter={gutter} />
+      {comment && (
+        <div className="comment">
+          <Textarea
+            aria-label={t.comment}
+            placeholder={t.comment}
+            value={comment.text}
+            onChange={(event) => write(event.target.value)}
+            onKeyDown={(event) => event.key === "Escape" && !comment.text && remove()}
+          />
+          <IconButton icon={Trash2} label={t.removeComment} onClick={remove} />
+        </div>
+      )}
+    </div>
+  );
+}

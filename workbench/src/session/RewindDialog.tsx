@@ -1,0 +1,111 @@
+import type { RewindFile, RewindScope, SessionState } from "@protocol";
+import { useState } from "react";
+import { fork } from "../composer/send";
+import { useStrings } from "../i18n";
+import { rpc } from "../rpc/client";
+import { useQuery } from "../rpc/useQuery";
+import { giveBack } from "../state/drafts";
+import { showDialog, type RewindRequest } from "../state/ui";
+import { Button, Choices, ErrorText, Notes } from "../ui/controls";
+import { Dialog } from "../ui/Dialog";
+import { useAction } from "../ui/useAction";
+
+type Way = RewindScope | "fork";
+const WAYS: Way[] = ["both", "files", "conversation", "fork"];
+
+export function RewindDialog({ state, request }: { state: SessionState; request: RewindRequest }) {
+  const t = useStrings().rewind;
+  const { session_id } = state;
+  const { path } = request;
+  const [way, setWay] = useState<Way>(request.fork ? "fork" : path ? "files" : "both");
+  const [except, setExcept] = useState<string[]>([]);
+  const { busy, error, run } = useAction();
+
+  const turns = useQuery("turn.list", { session_id }).data?.turns.filter((turn) => !turn.rewound) ?? [];
+  const at = turns.findLastIndex((turn) => turn.turn_id === (request.turnId ?? turn.turn_id));
+  const turn = turns[at];
+  const params =
+    way === "fork"
+      ? null
+      : { session_id, turn_id: request.turnId, scope: way, only: path ? [path] : undefined };
+  const preview = useQuery("session.rewind", params && { ...params, dry_run: true });
+  const files = preview.data?.files ?? [];
+
+  async function confirm() {
+    if (params) {
+      const kept = except.length > 0 && way !== "conversation" ? except : undefined;
+      const report = await rpc.call("session.rewind", { ...params, except: kept });
+      if (report.conversation && report.prompt) giveBack(session_id, report.prompt);
+    } else {
+      await fork(session_id, turn?.turn_id, turn?.prompt);
+    }
+    showDialog(null);
+  }
+
+  const list = (title: string, shown: RewindFile[]) =>
+    shown.length > 0 && (
+      <>
+        <h3>{title}</h3>
+        <ul className="card files">
+          {shown.map((file) => {
+            const untouched = file.action === "conflict" || file.action === "not_covered";
+            const included = !untouched && !except.includes(file.path);
+            return (
+              <li key={file.path}>
+                <label>
+                  <input
+                    type="checkbox"
+                    checked={included}
+                    disabled={untouched}
+                    onChange={() =>
+                      setExcept(included ? [...except, file.path] : except.filter((p) => p !== file.path))
+                    }
+                  />
+                  <code className="grow">{file.path}</code>
+                  <span className={untouched ? "badge amber" : "badge"}>{t.actions[file.action]}</span>
+                </label>
+              </li>
+            );
+          })}
+        </ul>
+      </>
+    );
+
+  return (
+    <Dialog
+      title={path ? t.revertTitle : way === "fork" ? t.forkTitle : t.title}
+      action={
+        <Button
+          tone="primary"
+          disabled={busy || !(params ? preview.data : turn)}
+          onClick={() => run(confirm)}
+        >
+          {path ? t.revert : way === "fork" ? t.fork : t.confirm}
+        </Button>
+      }
+    >
+      {turn && <blockquote className="quote">{turn.prompt}</blockquote>}
+      {!path && (
+        <Choices
+          label={t.what}
+          look="segmented"
+          value={way}
+          options={WAYS.map((value) => ({ value, label: t.ways[value] }))}
+          onChange={setWay}
+        />
+      )}
+      {turn && <p className="muted">{path ? t.revertEffect : t.effects[way](turns.length - at)}</p>}
+      {list(
+        t.byTools,
+        files.filter((file) => !file.during_command),
+      )}
+      {list(
+        t.duringCommands,
+        files.filter((file) => file.during_command),
+      )}
+      {preview.data && files.length === 0 && way !== "conversation" && <p className="muted">{t.noFiles}</p>}
+      <Notes lines={preview.data?.uncovered ?? []} />
+      <ErrorText>{error ?? preview.error}</ErrorText>
+    </Dialog>
+  );
+}

@@ -1,0 +1,28 @@
+import type { SessionInfo } from "@protocol";
+import { useStrings } from "../i18n";
+import { rpc } from "../rpc/client";
+import { showDialog } from "../state/ui";
+import { Button, ErrorText } from "../ui/controls";
+import { Dialog } from "../ui/Dialog";
+import { useAction } from "../ui/useAction";
+
+export function DeleteDialog({ session }: { session: SessionInfo }) {
+  const t = useStrings().sidebar;
+  const { busy, error, run } = useAction();
+  const remove = () =>
+    rpc.call("session.delete", { session_id: session.session_id }).then(() => showDialog(null));
+  return (
+    <Dialog
+      title={t.delete}
+      action={
+        <Button tone="danger" disabled={busy} onClick={() => run(remove)}>
+          {t.confirmDelete}
+        </Button>
+      }
+    >
+      <blockquote className="quote">{session.title || t.untitled}</blockquote>
+      <p className="muted">{t.deleteEffect}</p>
+      <ErrorText>{error}</ErrorText>
+    </Dialog>
+  );
+}

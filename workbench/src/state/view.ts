@@ -1,0 +1,99 @@
+import type { Event } from "@protocol";
+import { create } from "zustand";
+import { messageOf, rpc } from "../rpc/client";
+import { fold, NOTHING_LIVE, type Timeline } from "./timeline";
+
+interface View {
+  /** Of the session on screen. Null while it loads. */
+  timeline: Timeline | null;
+  error: string | null;
+  olderSeq: number | null;
+  /** The last change put items at the start, so the list keeps its distance from the end. */
+  prepended: boolean;
+  /** Folds that the user opened or closed. They outlive a row that scrolls out of the list. */
+  folds: Record<number, boolean>;
+}
+
+const EMPTY: View = { timeline: null, error: null, olderSeq: null, prepended: false, folds: {} };
+const FRAME_MS = 16;
+
+export const useView = create<View>(() => EMPTY);
+
+interface Following {
+  id: string;
+  subscribed: boolean;
+  paging: boolean;
+  inbox: Event[];
+}
+
+let following: Following | null = null;
+
+/** Puts a session on screen, or catches up with the one that is there after a lost connection. */
+export async function follow(id: string | null): Promise<void> {
+  const previous = following?.id;
+  const mine: Following | null = id === null ? null : { id, subscribed: false, paging: false, inbox: [] };
+  following = mine;
+  if (previous !== id) {
+    useView.setState(EMPTY);
+    if (previous) void unsubscribe(previous);
+  }
+  if (!mine) return;
+  const session_id = mine.id;
+  try {
+    // Events of an earlier subscription, which a desktop reload leaves behind, would skip ahead of the replay.
+    const [state] = await Promise.all([rpc.call("session.get", { session_id }), unsubscribe(session_id)]);
+    if (following !== mine) return;
+    let timeline = useView.getState().timeline;
+    if (!timeline) {
+      const page = await rpc.call("session.timeline", { session_id, before_seq: state.seq + 1 });
+      if (following !== mine) return;
+      timeline = { state, items: page.items, seq: state.seq, live: NOTHING_LIVE };
+      useView.setState({ olderSeq: page.next_before_seq });
+    }
+    useView.setState({ timeline: { ...timeline, state, live: NOTHING_LIVE }, error: null });
+    mine.subscribed = true;
+    await rpc.call("session.subscribe", { session_id, after_seq: timeline.seq, detail: "full", state: true });
+  } catch (error) {
+    if (following === mine) useView.setState({ error: messageOf(error) });
+  }
+}
+
+/** A subscription that is already gone, with its session or its connection, is no failure. */
+function unsubscribe(session_id: string): Promise<unknown> {
+  return rpc.call("session.unsubscribe", { session_id }).catch(() => {});
+}
+
+/** Draws a burst of events once. */
+export function receive(event: Event): void {
+  const mine = following;
+  if (!mine?.subscribed || event.session_id !== mine.id || mine.inbox.push(event) > 1) return;
+  setTimeout(() => {
+    const { timeline } = useView.getState();
+    if (following !== mine || !timeline) return;
+    useView.setState({ timeline: fold(timeline, mine.inbox.splice(0)), prepended: false });
+  }, FRAME_MS);
+}
+
+export async function loadOlder(): Promise<void> {
+  const mine = following;
+  const before_seq = useView.getState().olderSeq;
+  if (!mine || mine.paging || before_seq === null) return;
+  mine.paging = true;
+  try {
+    const page = await rpc.call("session.timeline", { session_id: mine.id, before_seq });
+    const { timeline } = useView.getState();
+    if (following !== mine || !timeline) return;
+    useView.setState({
+      timeline: { ...timeline, items: [...page.items, ...timeline.items] },
+      olderSeq: page.next_before_seq,
+      prepended: true,
+    });
+  } finally {
+    mine.paging = false;
+  }
+}
+
+export function useFold(seq: number, openByDefault: boolean): [boolean, () => void] {
+  const open = useView((view) => view.folds[seq]) ?? openByDefault;
+  return [open, () => useView.setState(({ folds }) => ({ folds: { ...folds, [seq]: !open } }))];
+}
