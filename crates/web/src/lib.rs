@@ -1,1 +1,12 @@
 //! Fetching pages and searching the web.
+
+mod address;
+mod body;
+mod fetch;
+mod markdown;
+mod nesting;
+mod search;
+
+pub use address::{Target, is_public, target};
+pub use fetch::{FetchArgs, FetchError, Gate, Page, fetch};
+pub use search::{SearchArgs, SearchError, Service, search};

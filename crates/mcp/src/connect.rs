@@ -1,0 +1,271 @@
+//! Opening one connection, on either transport and with either handshake.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{StatusCode, redirect};
+use rmcp::model::{
+    ClientCapabilities, ClientConfig, Implementation, PaginatedRequestParams, ProtocolVersion,
+    SubscriptionFilter, Tool, ToolsCapability,
+};
+use rmcp::service::{
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, NotificationContext,
+    RunningService, serve_client_with_lifecycle,
+};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::{
+    StreamableHttpClientTransportConfig, StreamableHttpError,
+};
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use crate::{Guard, Launcher, Process, Program, Transport, shorten};
+
+/// Generous, because `npx` and its like download a server before they start it.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
+const LIST_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_LIST_PAGES: usize = 200;
+const MAX_REDIRECTS: usize = 5;
+/// How often a broken event stream is picked up again. That repeats no request.
+const STREAM_RESUMES: usize = 2;
+/// A dying process's stdout may close just before the last of its stderr is read.
+const STDERR_GRACE: Duration = Duration::from_millis(50);
+const MAX_CAUSE: usize = 1000;
+
+pub(crate) type HttpError = StreamableHttpError<reqwest::Error>;
+type Service = RunningService<RoleClient, Client>;
+
+/// How many changes of the tool list the server has announced since the list was last read.
+pub(crate) type Changes = watch::Sender<u64>;
+
+#[derive(Clone)]
+struct Client(Changes);
+
+impl Client {
+    fn tools_changed(&self) {
+        self.0.send_modify(|count| *count += 1);
+    }
+}
+
+impl ClientHandler for Client {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.tools_changed();
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        let belay = Implementation::new("belay", env!("CARGO_PKG_VERSION"));
+        let mut config = ClientConfig::new(ClientCapabilities::default(), belay);
+        config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        config
+    }
+}
+
+/// An open connection, with the process behind it if there is one.
+pub(crate) struct Session {
+    service: Service,
+    guard: Option<Box<dyn Guard>>,
+}
+
+impl Session {
+    /// Connects and lists the tools, or says why it could not.
+    pub async fn open(
+        transport: &Transport,
+        launcher: &impl Launcher,
+        changes: &Changes,
+    ) -> Result<(Self, Arc<[Tool]>), String> {
+        let client = Client(changes.clone());
+        let mut guard = None;
+        let attempt = async {
+            let service = match transport {
+                Transport::Stdio(program) => stdio(program, launcher, client, &mut guard).await?,
+                Transport::Http { url, headers } => http(url, headers, client).await?,
+            };
+            service.set_response_cache_config(ClientCacheConfig::disabled()).await;
+            let tools = list_tools(&service).await;
+            Ok((service, tools.map_err(|error| format!("listing tools: {}", describe(&error)))?))
+        };
+        let cause = match timeout(CONNECT_TIMEOUT, attempt).await {
+            Ok(Ok((service, tools))) => return Ok((Self { service, guard }, tools)),
+            Ok(Err(cause)) => cause,
+            Err(_) => format!("it did not answer within {CONNECT_TIMEOUT:?}"),
+        };
+        Err(with_stderr(cause, guard).await)
+    }
+
+    pub fn peer(&self) -> &Peer<RoleClient> {
+        self.service.peer()
+    }
+
+    pub fn tools_may_change(&self) -> bool {
+        tools_capability(self.peer()).is_some_and(|tools| tools.list_changed == Some(true))
+    }
+
+    /// Passes on the server's announcements until the connection closes, then says why it did.
+    pub async fn closed(self) -> String {
+        let (peer, client) = (self.peer().clone(), self.service.service().clone());
+        // Since the handshake was dropped from the protocol, announcements must be asked for.
+        let subscribes = self.tools_may_change()
+            && peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize());
+        let listening = async {
+            let filter = SubscriptionFilter::builder().tools_list_changed().build();
+            if subscribes && let Ok(mut subscription) = peer.listen(filter).await {
+                while let Ok(Some(_)) = subscription.next().await {
+                    client.tools_changed();
+                }
+            }
+            std::future::pending::<()>().await;
+        };
+        tokio::select! {
+            _ = self.service.waiting() => {}
+            () = listening => {}
+        }
+        with_stderr(CLOSED.to_owned(), self.guard).await
+    }
+}
+
+pub(crate) const CLOSED: &str = "it closed the connection";
+
+fn either_handshake() -> ClientLifecycleMode {
+    let preferred_versions = vec![ProtocolVersion::LATEST];
+    ClientLifecycleMode::Auto { preferred_versions, legacy_version: None }
+}
+
+async fn stdio(
+    program: &Program,
+    launcher: &impl Launcher,
+    client: Client,
+    guard: &mut Option<Box<dyn Guard>>,
+) -> Result<Service, String> {
+    let mut lifecycle = either_handshake();
+    loop {
+        *guard = None;
+        let Process { stdin, stdout, guard: owner } = launcher
+            .launch(program)
+            .await
+            .map_err(|error| format!("cannot start `{}`: {error}", program.command))?;
+        *guard = Some(owner);
+        let pipes = (stdout, stdin);
+        // Boxed because the compiler cannot otherwise prove this future `Send`.
+        match serve_client_with_lifecycle(client.clone(), pipes, lifecycle.clone()).boxed().await {
+            Ok(service) => return Ok(service),
+            Err(error) if lifecycle == ClientLifecycleMode::Initialize => {
+                return Err(describe_handshake(&error));
+            }
+            // Some older servers exit, or answer wrongly, when the first request is unknown.
+            Err(_) => lifecycle = ClientLifecycleMode::Initialize,
+        }
+    }
+}
+
+async fn http(
+    url: &str,
+    headers: &BTreeMap<String, String>,
+    client: Client,
+) -> Result<Service, String> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url);
+    // Otherwise rmcp sends a call a second time, on a new session.
+    config.reinit_on_expired_session = false;
+    let mut resumes = ExponentialBackoff::default();
+    resumes.max_times = Some(STREAM_RESUMES);
+    config.retry_config = Arc::new(resumes);
+    for (name, value) in headers {
+        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
+        let (name, value) = header.ok_or_else(|| format!("the header {name:?} is not valid"))?;
+        config.custom_headers.insert(name, value);
+    }
+    let http = belay_http::client_builder()
+        // A call lost on an idle connection that the server had closed would be in doubt.
+        .pool_max_idle_per_host(0)
+        .redirect(redirect::Policy::custom(follow_within_origin))
+        .build()
+        .map_err(|error| describe(&error))?;
+    let transport = StreamableHttpClientTransport::with_client(http, config);
+    let service = serve_client_with_lifecycle(client, transport, either_handshake()).await;
+    service.map_err(|error| describe_handshake(&error))
+}
+
+/// Other redirects would lose the request's body, or hand its headers to another host.
+fn follow_within_origin(attempt: redirect::Attempt) -> redirect::Action {
+    let keeps_body =
+        matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+    let same_origin = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    if keeps_body && same_origin && attempt.previous().len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}
+
+fn tools_capability(peer: &Peer<RoleClient>) -> Option<ToolsCapability> {
+    peer.peer_info()?.capabilities.tools.clone()
+}
+
+/// The server's tools, sorted by name, each name once.
+pub(crate) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Arc<[Tool]>, ServiceError> {
+    let (mut tools, mut cursor) = (Vec::new(), None);
+    let deadline = Instant::now() + LIST_TIMEOUT;
+    for pages in 1.. {
+        let request = peer.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor)));
+        let page = match timeout_at(deadline, request).await {
+            Ok(Err(ServiceError::McpError(_))) if tools_capability(peer).is_none() => break,
+            Ok(page) => page?,
+            Err(_) => return Err(ServiceError::Timeout { timeout: LIST_TIMEOUT }),
+        };
+        tools.extend(page.tools);
+        cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+        if cursor.is_none() {
+            break;
+        }
+        if pages == MAX_LIST_PAGES {
+            return Err(ServiceError::ListPaginationExceeded { max_pages: MAX_LIST_PAGES });
+        }
+    }
+    tools.sort_by(|a, b| a.name.cmp(&b.name));
+    tools.dedup_by(|a, b| a.name == b.name);
+    Ok(tools.into())
+}
+
+async fn with_stderr(cause: String, guard: Option<Box<dyn Guard>>) -> String {
+    let Some(guard) = guard else { return cause };
+    sleep(STDERR_GRACE).await;
+    let tail = guard.stderr_tail();
+    let tail = tail.trim();
+    match &tail[tail.ceil_char_boundary(tail.len().saturating_sub(MAX_CAUSE))..] {
+        "" => cause,
+        tail => format!("{cause}; its stderr ends: {tail}"),
+    }
+}
+
+fn describe_handshake(error: &ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => {
+            describe_handshake(fallback)
+        }
+        ClientInitializeError::TransportError { error, .. } => describe(error),
+        ClientInitializeError::ConnectionClosed(_) => CLOSED.to_owned(),
+        other => describe(other),
+    }
+}
+
+/// The innermost cause. The outer ones name Rust types, and the URL, which may hold a key.
+pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
+    match error.downcast_ref::<HttpError>() {
+        Some(HttpError::Client(error)) => return describe(error),
+        Some(HttpError::AuthRequired(_) | HttpError::InsufficientScope(_)) => {
+            return "it refused the credentials; set them in the server's `headers`".to_owned();
+        }
+        _ => {}
+    }
+    let status = || error.downcast_ref::<reqwest::Error>()?.status();
+    match (error.source(), status()) {
+        (Some(source), _) => describe(source),
+        (None, Some(status)) => format!("HTTP {status}"),
+        (None, None) => shorten(&error.to_string(), MAX_CAUSE),
+    }
+}

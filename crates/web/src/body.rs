@@ -1,0 +1,31 @@
+//! Reading a response within a bound.
+
+use std::error::Error;
+
+use reqwest::Response;
+
+/// Counted after decompression.
+pub(crate) const MAX_BYTES: usize = 10 * 1024 * 1024;
+
+/// The whole body, or what went wrong.
+pub(crate) async fn read(mut response: Response) -> Result<Vec<u8>, String> {
+    let too_large = || format!("the response is over {} MiB", MAX_BYTES >> 20);
+    if response.content_length().is_some_and(|length| length > MAX_BYTES as u64) {
+        return Err(too_large());
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+        if body.len() + chunk.len() > MAX_BYTES {
+            return Err(too_large());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// The innermost cause, which is the one that says what happened.
+pub(crate) fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    causes.last().unwrap_or(&error).to_string()
+}
