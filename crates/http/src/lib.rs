@@ -3,6 +3,7 @@
 mod proxy;
 mod tls;
 
+use std::error::Error;
 use std::time::Duration;
 
 const USER_AGENT: &str = concat!("belay/", env!("CARGO_PKG_VERSION"));
@@ -21,4 +22,12 @@ pub fn client_builder() -> reqwest::ClientBuilder {
         .tls_backend_preconfigured(tls::config())
         .no_proxy();
     proxy::from_environment().fold(builder, reqwest::ClientBuilder::proxy)
+}
+
+/// The innermost cause of `error`. The outer ones say little, and name the URL, which may hold a
+/// secret.
+pub fn cause(error: &reqwest::Error) -> String {
+    let innermost = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    let status = || error.status().map(|status| format!("HTTP {status}"));
+    innermost.map(ToString::to_string).or_else(status).unwrap_or_else(|| "unknown cause".to_owned())
 }

@@ -1,6 +1,5 @@
 //! Tells from a provider's error what went wrong and whether to try again.
 
-use std::error::Error;
 use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
@@ -42,6 +41,8 @@ const BEFORE_LIMIT: &[&str] = &[
     "context size (",
     " > ",
 ];
+/// A lower number in such a place is not a window.
+const SMALLEST_WINDOW: u64 = 256;
 const REASONING: &[&str] = &[
     "invalid_encrypted_content",
     "encrypted content",
@@ -104,9 +105,7 @@ impl Failure {
     }
 
     pub fn transport(error: &reqwest::Error) -> Self {
-        // The outer errors say little, and name the URL, which may hold a secret.
-        let causes = std::iter::successors(error.source(), |&cause| cause.source());
-        let cause = causes.last().map_or("unknown cause".to_owned(), ToString::to_string);
+        let cause = belay_http::cause(error);
         let unreachable = error.is_connect();
         let what = if unreachable { "cannot connect" } else { "the connection broke" };
         let failure = Self::new(ErrorKind::Unavailable, format!("{what} ({cause})"));
@@ -195,6 +194,6 @@ fn limit_in(text: &str) -> Option<u64> {
     BEFORE_LIMIT.iter().find_map(|phrase| {
         let rest = text.split_once(phrase)?.1.trim_start_matches([' ', '(']);
         let number = rest.chars().filter(|&c| c != ',').take_while(char::is_ascii_digit);
-        number.collect::<String>().parse().ok()
+        number.collect::<String>().parse().ok().filter(|&limit| limit >= SMALLEST_WINDOW)
     })
 }
