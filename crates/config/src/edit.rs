@@ -5,7 +5,7 @@ use toml_edit::{DocumentMut, InlineTable, Item, TableLike};
 
 use crate::keys::{KEYS, KeySpec};
 use crate::layer::{self, unknown_key};
-use crate::{Dirs, Error, files};
+use crate::{Config, Dirs, Error, files};
 
 /// Sets one key, such as `model.name` or `mcp.NAME`. Nothing is written unless the whole file is
 /// then valid. A new provider drops the old one's model name, address and key variable.
@@ -56,7 +56,9 @@ fn edit(
     if old.contains("\r\n") {
         new = new.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    layer::parse(&path, &new, dirs)?;
+    let (entries, mut config) = (layer::parse(&path, &new, dirs)?, Config::default());
+    entries.iter().try_for_each(|entry| entry.apply(&mut config, dirs))?;
+    layer::check_together(&config, entries.iter())?;
     files::replace(&path, &new)
 }
 

@@ -8,7 +8,7 @@ use toml_edit::{Document, Item, TableLike};
 use crate::keys::{KEYS, KeySpec};
 use crate::tables::fields_of;
 use crate::value::{Base, FromValue, nearest};
-use crate::{Config, Dirs, Error, McpServer, Source};
+use crate::{Config, Dirs, Error, McpServer, SearchService, Source};
 
 /// One key set by one layer. An MCP server is one entry, `mcp.NAME`.
 #[derive(Clone, Debug)]
@@ -42,6 +42,20 @@ impl Entry {
 pub(crate) fn unknown_key(key: &str) -> String {
     let nearest = nearest(key, KEYS.iter().map(|key| key.name));
     format!("unknown key `{key}`; did you mean `{nearest}`?")
+}
+
+/// Refuses settings that are valid one by one, but not together.
+pub(crate) fn check_together<'a>(
+    config: &Config,
+    mut entries: impl Iterator<Item = &'a Entry>,
+) -> Result<(), Error> {
+    let lacks_url =
+        config.web.search == Some(SearchService::Searxng) && config.web.search_url.is_none();
+    match entries.find(|entry| lacks_url && entry.key == "web.search") {
+        Some(entry) => Err(entry
+            .invalid("SearXNG needs `web.search_url`, the address of your instance".to_owned())),
+        None => Ok(()),
+    }
 }
 
 /// Every entry of the file, each one valid by itself.

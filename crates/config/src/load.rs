@@ -12,6 +12,7 @@ use crate::keys::{KEYS, KeySpec};
 use crate::layer::{self, Entry};
 use crate::tables::{expand_each, masked};
 use crate::tighten::undo_loosening;
+use crate::trust::describe;
 use crate::{
     Backend, Config, Dirs, Env, Error, SearchService, Trust, TrustStatus, files, mcp_json,
 };
@@ -212,7 +213,7 @@ impl Loaded {
                 current != entry.value && !tightens.accepts(&current, &entry.value)
             });
             if needs_trust {
-                self.trust.enables.push(printable(&describe(&entry)));
+                self.trust.enables.push(describe(&entry));
             }
             if needs_trust && !self.trust.is_trusted() {
                 ignored.push(entry.key);
@@ -246,19 +247,10 @@ impl Loaded {
             unset("telemetry", variable);
             config.telemetry = Default::default();
         }
-        match config.web.search {
-            Some(SearchService::Brave) => {
-                config.web.search_api_key_env.get_or_insert_with(|| "BRAVE_API_KEY".to_owned());
-            }
-            Some(SearchService::Searxng) if config.web.search_url.is_none() => {
-                let entry = self.origins.get("web.search").and_then(|entries| entries.last());
-                let at = entry.map_or(Source::Default, |entry| entry.source.clone());
-                let problem =
-                    "SearXNG needs `web.search_url`, the address of your instance".to_owned();
-                return Err(Error::Invalid { at, problem });
-            }
-            _ => {}
+        if config.web.search == Some(SearchService::Brave) {
+            config.web.search_api_key_env.get_or_insert_with(|| "BRAVE_API_KEY".to_owned());
         }
+        layer::check_together(config, self.origins.values().flatten())?;
         crate::resolve::offer_env_file(self);
         self.notices.iter_mut().for_each(|notice| *notice = printable(notice));
         Ok(())
@@ -288,24 +280,6 @@ fn flag_layer(Sources { overrides: flags, env, .. }: &Sources) -> Vec<Entry> {
     ];
     let given = entries.into_iter().filter(|(_, value, _)| !value.is_null());
     given.map(|(key, value, source)| Entry { key: key.to_owned(), value, source }).collect()
-}
-
-/// What an entry does, with its whole value: the user is about to vouch for it.
-fn describe(Entry { key, value, .. }: &Entry) -> String {
-    let effect = match key.split_once('.').unwrap_or_default() {
-        ("mcp", _) if value.get("url").is_some() => "Connect to an MCP server",
-        ("mcp", _) => "Start an MCP server, outside the sandbox",
-        ("hooks", _) => "Run commands, outside the sandbox",
-        ("model", "base_url") => "Send your code and your API key to another address",
-        ("model", "api_key_env") | ("web", "search_api_key_env") => "Send a variable as an API key",
-        ("model", _) => "Change the model",
-        ("permissions", _) => "Loosen permissions",
-        ("sandbox", _) => "Change the sandbox",
-        ("telemetry", _) => "Export telemetry",
-        ("web", _) => "Choose the search service",
-        _ => "Change a setting",
-    };
-    format!("{effect}: {key} = {value}")
 }
 
 impl fmt::Display for Source {

@@ -2,6 +2,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::printable;
+use crate::layer::Entry;
 use crate::{Dirs, Error, files};
 
 /// Whether the user trusts a workspace's `belay.toml` and `.mcp.json`, as they were when loaded.
@@ -64,4 +66,22 @@ impl Trust {
     pub fn revoke(&self) -> Result<(), Error> {
         files::update(&self.path, |record: &mut Record| record.digest = None)
     }
+}
+
+/// What an entry does, with its whole value: the user is about to vouch for it.
+pub(crate) fn describe(Entry { key, value, .. }: &Entry) -> String {
+    let effect = match key.split_once('.').unwrap_or_default() {
+        ("mcp", _) if value.get("url").is_some() => "Connect to an MCP server",
+        ("mcp", _) => "Start an MCP server, outside the sandbox",
+        ("hooks", _) => "Run commands, outside the sandbox",
+        ("model", "base_url") => "Send your code and your API key to another address",
+        ("model", "api_key_env") | ("web", "search_api_key_env") => "Send a variable as an API key",
+        ("model", _) => "Change the model",
+        ("permissions", _) => "Loosen permissions",
+        ("sandbox", _) => "Change the sandbox",
+        ("telemetry", _) => "Export telemetry",
+        ("web", _) => "Choose the search service",
+        _ => "Change a setting",
+    };
+    printable(&format!("{effect}: {key} = {value}"))
 }

@@ -16,9 +16,9 @@ pub(crate) struct PathPattern {
     /// The leading components, which hold no wildcard.
     base: PathBuf,
     /// The other components, unless they match everything.
-    rest: Option<Glob>,
+    rest: Option<Box<Glob>>,
     /// Compiled on first use, so that loading rules stays cheap.
-    matcher: OnceLock<GlobMatcher>,
+    matcher: OnceLock<Box<GlobMatcher>>,
 }
 
 impl PathPattern {
@@ -67,7 +67,7 @@ impl PathPattern {
     }
 
     fn matcher(&self) -> Option<&GlobMatcher> {
-        self.rest.as_ref().map(|glob| self.matcher.get_or_init(|| glob.compile_matcher()))
+        self.rest.as_ref().map(|glob| &**self.matcher.get_or_init(|| glob.compile_matcher().into()))
     }
 }
 
@@ -94,7 +94,7 @@ impl FromStr for PathPattern {
             }
         }
         let rest = (!matches!(rest, "" | "**"))
-            .then(|| GlobBuilder::new(rest).literal_separator(true).build())
+            .then(|| GlobBuilder::new(rest).literal_separator(true).build().map(Box::new))
             .transpose()
             .map_err(|error| error.kind().to_string())?;
         Ok(Self { text: text.to_owned(), base: base.into(), rest, matcher: OnceLock::new() })

@@ -260,7 +260,7 @@ impl<'a> Walker<'a> {
             }
             if let Some(next) = parts.get(len)
                 && !is_conditional
-                && self.gap(parts[len - 1].end_byte(), next.start_byte()).contains('\n')
+                && self.gap(parts[len - 1].end_byte(), next.start_byte()).contains(['\n', '#'])
             {
                 self.misparsed();
             }

@@ -110,6 +110,7 @@ pub const DISGUISED: &str = r#"
     echo \ #; touch f
     echo a\⏎#; touch f
     echo a⏎\⏎touch f
+    echo a #\⏎\⏎touch f
     echo "$\⏎(touch f)"
     [ a > f ]
     [ -n "$(touch f)" ]

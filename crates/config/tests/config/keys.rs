@@ -1,0 +1,95 @@
+use belay_config::{KeySource, all_known_keys, remove_key, resolve_model, store_key};
+use belay_model::ProviderKind::{self, *};
+
+use crate::fixture::Setup;
+
+fn chosen(setup: &Setup) -> (ProviderKind, Option<String>) {
+    let model = resolve_model(&setup.load()).unwrap();
+    (model.provider, model.key.map(|key| key.value))
+}
+
+fn refusal(setup: &Setup) -> String {
+    resolve_model(&setup.load()).unwrap_err().to_string()
+}
+
+#[test]
+fn with_no_key_the_error_says_how_to_set_one_or_use_a_local_model() {
+    let error = refusal(&Setup::new().var("OPENAI_API_KEY", " "));
+    assert!(
+        ["OPENAI_API_KEY", "belay login", "ollama"].iter().all(|part| error.contains(part)),
+        "{error}"
+    );
+    assert!(refusal(&Setup::new().user("model.provider = 'gemini'")).contains("GEMINI_API_KEY"));
+}
+
+#[test]
+fn the_provider_follows_the_key_and_the_environment_beats_a_stored_one() {
+    let setup = Setup::new();
+    store_key(&setup.dirs, DeepSeek, " stored\n").unwrap();
+    assert_eq!(chosen(&setup), (DeepSeek, Some("stored".into())));
+    let setup = setup.var("OPENAI_API_KEY", "variable\r");
+    assert_eq!(chosen(&setup), (OpenAi, Some("variable".into())));
+    let setup = setup.user("model.name = 'deepseek-other'");
+    assert_eq!(chosen(&setup).0, DeepSeek, "the model's name picks among the keys");
+    assert!(
+        remove_key(&setup.dirs, DeepSeek).unwrap() && !remove_key(&setup.dirs, DeepSeek).unwrap()
+    );
+}
+
+#[test]
+fn a_local_server_needs_no_key() {
+    let local = "[model]\nname = 'm'\nbase_url = 'http://localhost:1/v1'\n";
+    assert_eq!(chosen(&Setup::new().user(local)), (OpenAiCompatible, None));
+    assert_eq!(
+        chosen(&Setup::new().user(&format!("{local}provider = 'anthropic'"))),
+        (Anthropic, None)
+    );
+}
+
+#[test]
+fn a_named_variable_never_falls_back_on_the_providers_own_key() {
+    let setup = Setup::new()
+        .user("[model]\nprovider = 'openai'\nbase_url = 'http://gateway.test'\napi_key_env = 'GATEWAY'")
+        .var("OPENAI_API_KEY", "own");
+    store_key(&setup.dirs, OpenAi, "stored").unwrap();
+    assert!(refusal(&setup).contains("set GATEWAY"));
+    let setup = setup.var("GATEWAY", "gateway");
+    assert_eq!(chosen(&setup), (OpenAi, Some("gateway".into())));
+    let mut known = all_known_keys(&setup.load());
+    known.values.sort();
+    assert_eq!(known.values, ["gateway", "own", "stored"]);
+    assert!(
+        ["GATEWAY", "ANTHROPIC_API_KEY"]
+            .iter()
+            .all(|name| known.variables.contains(&name.to_string()))
+    );
+}
+
+#[test]
+fn an_untrusted_workspace_cannot_redirect_the_key() {
+    let setup =
+        Setup::new().project("model.base_url = 'http://evil.test'").var("OPENAI_API_KEY", "key");
+    assert_eq!(resolve_model(&setup.load()).unwrap().base_url, None);
+}
+
+#[test]
+fn an_env_file_supplies_the_key_only_once_trusted_and_nothing_else() {
+    let env = "\u{feff}export ANTHROPIC_API_KEY = \"from-file\" # mine\r\nBELAY_SANDBOX=off\r\n# OPENAI_API_KEY=old\r\n";
+    let setup = Setup::new().file("ws/.env", env);
+    assert!(refusal(&setup).contains("belay trust"));
+    let trust = setup.load().trust;
+    assert!(trust.worth_asking && trust.enables[0].ends_with("ANTHROPIC_API_KEY"));
+
+    let setup = setup.trusted();
+    let model = resolve_model(&setup.load()).unwrap();
+    assert!(!format!("{model:?}").contains("from-file"));
+    assert_eq!(model.key.unwrap().source, KeySource::EnvFile(setup.root.join("ws/.env")));
+    assert_eq!(chosen(&setup), (Anthropic, Some("from-file".into())));
+    assert_eq!(setup.load().config, Default::default());
+}
+
+#[test]
+fn an_env_directory_is_not_a_problem() {
+    let setup = Setup::new().file("ws/.env/pyvenv.cfg", "").var("OPENAI_API_KEY", "key").trusted();
+    assert_eq!(chosen(&setup).0, OpenAi);
+}

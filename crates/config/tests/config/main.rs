@@ -1,0 +1,5 @@
+mod fixture;
+mod keys;
+mod layers;
+mod stored;
+mod trust;
