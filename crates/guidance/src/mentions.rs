@@ -46,7 +46,7 @@ fn scan(line: &str, found: &mut Vec<Mention>) {
         } else if before.chars().next_back().is_none_or(can_precede) {
             let (mention, length) = reference(&after[..after.floor_char_boundary(MAX_PATH_BYTES)]);
             at += length;
-            if !mention.path.is_empty() && !found.contains(&mention) {
+            if !mention.path.trim_matches('@').is_empty() && !found.contains(&mention) {
                 found.push(mention);
             }
         }

@@ -32,7 +32,7 @@ impl Pattern {
         };
         let text = error.to_string();
         let why = clip(text.rsplit("error: ").next().unwrap_or(&text), EXCERPT_BYTES).into_owned();
-        if matches!(error.kind(), grep_regex::ErrorKind::NotAllowed(_)) {
+        if pattern.contains('\n') || matches!(error.kind(), grep_regex::ErrorKind::NotAllowed(_)) {
             return Err(ToolError::Arguments("`pattern` cannot span lines; search for one".into()));
         }
         // Models often search for code such as `parse(` without escaping it.

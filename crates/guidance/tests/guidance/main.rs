@@ -1,0 +1,6 @@
+mod agents;
+mod git;
+mod instructions;
+mod mentions;
+mod scratch;
+mod skills;

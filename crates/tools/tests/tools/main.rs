@@ -1,0 +1,10 @@
+mod args;
+mod change;
+mod crash;
+mod edit;
+mod edit_properties;
+mod images;
+mod paths;
+mod read;
+mod scratch;
+mod search;
