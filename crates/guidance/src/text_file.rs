@@ -30,9 +30,10 @@ pub(crate) fn read(path: &Path, max_bytes: usize) -> io::Result<TextFile> {
     Ok(TextFile { text, cut })
 }
 
-/// `text` on one line, and no longer than `max_bytes` and an ellipsis.
+/// `text` on one line, with no control characters, and no longer than `max_bytes` and an ellipsis.
 pub(crate) fn summary(text: &str, max_bytes: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     if line.len() <= max_bytes {
         return line;
     }

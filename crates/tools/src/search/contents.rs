@@ -50,10 +50,11 @@ pub(super) struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(pattern: &Pattern) -> Self {
+    pub fn new(pattern: &Pattern, skip_binary: bool) -> Self {
+        let binary = if skip_binary { BinaryDetection::quit(0) } else { BinaryDetection::none() };
         let searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
-            .binary_detection(BinaryDetection::quit(0))
+            .binary_detection(binary)
             .heap_limit(Some(MAX_LINE_BYTES))
             .build();
         Self { matcher: pattern.matcher.clone(), searcher }

@@ -75,13 +75,14 @@ pub fn run(
             }
         }
     };
-    let scanner = || pattern.as_ref().map(Scanner::new);
+    let scanner = |skip_binary| pattern.as_ref().map(|pattern| Scanner::new(pattern, skip_binary));
     match disk::open_entry(path)? {
         Entry::Missing => return Err(missing(path)),
-        Entry::File(..) => visit(&mut scanner(), path.as_path(), true),
+        // One stray NUL in a log that was asked for by name must not hide its lines.
+        Entry::File(..) => visit(&mut scanner(false), path.as_path(), true),
         Entry::Folder(_) => {
             let closed_folders = walk(path.as_path(), || {
-                let (mut scanner, visit) = (scanner(), &visit);
+                let (mut scanner, visit) = (scanner(true), &visit);
                 move |entry| {
                     if !is_folder(entry) {
                         let regular = entry.file_type().is_some_and(|kind| kind.is_file());

@@ -82,6 +82,7 @@ fn files_match_however_they_were_saved() {
     scratch.put("wide", utf16("\u{FEFF}end\r\n", u16::to_le_bytes));
     scratch.put("binary", "\0\nend\n");
     assert_eq!(search(&scratch, "^end$", "", ""), "crlf:1:end\nlatin:2:end\nwide:1:end\n");
+    assert_eq!(search(&scratch, "^end$", "", "binary"), "binary:2:end\n");
 }
 
 #[test]
