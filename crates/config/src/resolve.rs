@@ -112,7 +112,9 @@ pub fn all_known_keys(loaded: &Loaded) -> KnownKeys {
     let variables: Vec<String> = key_variables(loaded).chain(search).map(str::to_owned).collect();
     let mut values: Vec<String> =
         variables.iter().filter_map(|name| loaded.env.get(name)).collect();
-    values.extend(env_file_keys(loaded).into_iter().map(|(_, value)| value));
+    if loaded.trust.is_trusted() {
+        values.extend(env_file_keys(loaded).into_iter().map(|(_, value)| value));
+    }
     // `resolve_model` reports a file that can't be read, and then none of its keys is in use.
     values.extend(Credentials::load(&loaded.dirs).unwrap_or_default().keys.into_values());
     KnownKeys { values, variables }

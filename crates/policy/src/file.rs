@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::finding::{Finding, Match};
-use crate::paths::{follow, normalize};
+use crate::paths::{TOO_LONG, follow, normalize};
 use crate::rule::PathPattern;
 use crate::{
     Decision, Kind, Mode, Paths, Policy, RiskLevel, Rule, RuleKind, WORKSPACE_CONFIG_FILES,
@@ -32,12 +32,11 @@ impl Policy {
 
     /// Finds `path` from the resolved directory `dir`.
     pub(crate) fn locate(&self, dir: &Path, path: &Path, paths: &impl Paths) -> Located {
-        let (mut real, rest) = match path.strip_prefix(&self.workspace) {
+        let (start, rest) = match path.strip_prefix(&self.workspace) {
             Ok(rest) => (self.workspace.clone(), rest),
             Err(_) => (dir.to_owned(), path),
         };
-        follow(paths, &mut real, rest, &mut 0);
-        Located { named: normalize(&dir.join(path)), real }
+        Located { named: normalize(&dir.join(path)), real: follow(paths, start, rest) }
     }
 
     pub(crate) fn read(&self, at: &Located, paths: &impl Paths) -> Finding {
@@ -172,6 +171,9 @@ impl Policy {
     }
 
     pub(crate) fn rule_for(&self, kind: RuleKind, path: &Path, is_dir: bool) -> Option<Rule> {
+        if path == Path::new(TOO_LONG) {
+            return None;
+        }
         // A rule for the home directory, or anything above it, is not narrow.
         let wide =
             path.parent().is_none() || self.home.as_ref().is_some_and(|h| h.starts_with(path));

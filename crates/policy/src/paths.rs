@@ -4,6 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 /// More links than a kernel follows in one path.
 const MAX_LINKS: usize = 64;
+/// A link at a longer path can't be read, though the kernel may still follow it.
+const MAX_PATH_BYTES: usize = if cfg!(target_os = "macos") { 1024 } else { 4096 };
+/// Where such a path is taken to lead: outside every workspace.
+pub(crate) const TOO_LONG: &str = "/dev/null/(a path too long to check)";
 
 /// All that the policy needs to know about the disk.
 pub trait Paths {
@@ -19,9 +23,7 @@ pub trait Paths {
     /// An absolute `path` with every link, `.` and `..` resolved. It need not exist, and a
     /// dangling link resolves to the file that a write through it would create.
     fn resolve(&self, path: &Path) -> PathBuf {
-        let mut resolved = PathBuf::new();
-        follow(self, &mut resolved, path, &mut 0);
-        resolved
+        follow(self, PathBuf::new(), path)
     }
 }
 
@@ -60,14 +62,24 @@ fn kind_of(file_type: FileType) -> Kind {
 }
 
 /// Walks from the resolved directory `at` along `path`, as the kernel would.
-pub(crate) fn follow(
+pub(crate) fn follow(paths: &(impl Paths + ?Sized), mut at: PathBuf, path: &Path) -> PathBuf {
+    match walk(paths, &mut at, path, &mut 0) {
+        Some(()) => at,
+        None => TOO_LONG.into(),
+    }
+}
+
+fn walk(
     paths: &(impl Paths + ?Sized),
     at: &mut PathBuf,
     path: &Path,
     links: &mut usize,
-) {
+) -> Option<()> {
     for component in path.components() {
         step(at, component);
+        if at.as_os_str().len() >= MAX_PATH_BYTES {
+            return None;
+        }
         if matches!(component, Component::Normal(_))
             && *links < MAX_LINKS
             // Links under /proc would be read as belay's own, not as the command's.
@@ -76,9 +88,10 @@ pub(crate) fn follow(
         {
             *links += 1;
             at.pop();
-            follow(paths, at, &target, links);
+            walk(paths, at, &target, links)?;
         }
     }
+    Some(())
 }
 
 /// Removes `.` and `..` without looking at the disk.

@@ -131,10 +131,14 @@ impl<P: Paths> Line<'_, P> {
     /// Notes what git needs, and says whether it will find an ordinary repository.
     fn git(&mut self, git: &GitUse, place: &Place, is_dangerous: bool) -> bool {
         self.writes_git |= git.need != GitNeed::Nothing;
+        self.made_repository |= git.need == GitNeed::NewRepository;
         let Place::Known(at) = place else { return false };
-        if let GitNeed::Host(why) = git.need
-            && !self.is_sandbox_temp(&at.real)
-        {
+        let needs_host = match git.need {
+            GitNeed::Credentials => Some("needs your git credentials and the network"),
+            GitNeed::Config if !self.made_repository => Some("changes git's config or hooks"),
+            _ => None,
+        };
+        if let Some(why) = needs_host.filter(|_| !self.is_sandbox_temp(&at.real)) {
             let risk = if is_dangerous { RiskLevel::High } else { RiskLevel::Medium };
             self.leave_sandbox(&format!("runs a git command that {why}"), risk);
         }

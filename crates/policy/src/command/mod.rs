@@ -28,6 +28,7 @@ struct Line<'a, P> {
     findings: Vec<Finding>,
     only_reads: bool,
     writes_git: bool,
+    made_repository: bool,
     needs_host: bool,
     /// It has run `curl` or the like.
     downloads: bool,
@@ -53,6 +54,7 @@ pub(crate) fn judge(
         findings: Vec::new(),
         only_reads: true,
         writes_git: false,
+        made_repository: false,
         needs_host: false,
         downloads: false,
         places: Places::new(Place::Known(start)),

@@ -72,6 +72,10 @@ impl<P: Paths> Line<'_, P> {
 }
 
 fn opens(filter: &Filter, name: &OsStr) -> bool {
+    const MAX_GLOBS: usize = 32;
+    if filter.only.len() + filter.except.len() > MAX_GLOBS {
+        return true;
+    }
     let is_picked = filter.only.is_empty()
         || filter.only.iter().any(|glob| matches(glob, name).unwrap_or(true));
     is_picked

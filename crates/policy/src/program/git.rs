@@ -38,19 +38,17 @@ const READS_NAMES: [&str; 15] = [
 ];
 /// Saved with any arguments, these still can't lose work.
 const ROUTINE: [&str; 6] = ["add", "commit", "mv", "merge", "cherry-pick", "revert"];
-const WRITES: [&str; 28] = [
+const WRITES: [&str; 26] = [
     "am",
     "apply",
     "bisect",
     "branch",
     "checkout",
     "clean",
-    "clone",
     "commit-tree",
     "filter-branch",
     "gc",
     "hash-object",
-    "init",
     "notes",
     "pack-refs",
     "read-tree",
@@ -74,8 +72,6 @@ const UNSAFE: Set = Set(
     "output ext-diff open-files-in-pager no-index contents help show-signature \
      ignore-revs-file pathspec-from-file",
 );
-const CREDENTIALS: GitNeed = GitNeed::Host("needs your git credentials and the network");
-const CONFIG: GitNeed = GitNeed::Host("changes git's config or hooks");
 const DISCARDS: &str = "discards uncommitted work";
 
 pub(super) fn usage(args: &[Arg]) -> Usage {
@@ -120,6 +116,7 @@ pub(super) fn usage(args: &[Arg]) -> Usage {
         usage = usage.with(Access::Revert, options.operands.iter().copied());
     }
     let need = match host_need(subcommand, &options) {
+        None if matches!(subcommand, "init" | "clone") => GitNeed::NewRepository,
         _ if reads => GitNeed::Nothing,
         Some(need) => need,
         None if ROUTINE.contains(&subcommand) || WRITES.contains(&subcommand) => {
@@ -194,17 +191,21 @@ fn reaches_out(subcommand: &str, options: &Options) -> bool {
 fn host_need(subcommand: &str, options: &Options) -> Option<GitNeed> {
     let uses_ssh = |arg: &&Arg| arg.text.starts_with("ssh://") || arg.text.starts_with("git@");
     match subcommand {
-        "push" | "pull" | "fetch" | "send-email" | "credential" => Some(CREDENTIALS),
-        "clone" | "ls-remote" if options.operands.iter().any(uses_ssh) => Some(CREDENTIALS),
-        "lfs" if matches!(options.operand(0)?, "push" | "pull" | "fetch") => Some(CREDENTIALS),
-        "lfs" if options.operand(0)? == "install" => Some(CONFIG),
+        "push" | "pull" | "fetch" | "send-email" | "credential" => Some(GitNeed::Credentials),
+        "clone" | "ls-remote" if options.operands.iter().any(uses_ssh) => {
+            Some(GitNeed::Credentials)
+        }
+        "lfs" if matches!(options.operand(0)?, "push" | "pull" | "fetch") => {
+            Some(GitNeed::Credentials)
+        }
+        "lfs" if options.operand(0)? == "install" => Some(GitNeed::Config),
         "config" | "remote" | "submodule" | "worktree" | "sparse-checkout" | "maintenance" => {
-            Some(CONFIG)
+            Some(GitNeed::Config)
         }
         "branch" | "checkout" | "switch"
             if options.has(Set("ut", "track set-upstream-to unset-upstream")) =>
         {
-            Some(CONFIG)
+            Some(GitNeed::Config)
         }
         _ => None,
     }

@@ -77,8 +77,10 @@ pub(crate) struct GitUse {
 pub(crate) enum GitNeed {
     Nothing,
     WriteRepository,
-    /// It can't work in the sandbox, for this reason.
-    Host(&'static str),
+    NewRepository,
+    /// To change config or hooks, which the sandbox allows only in a repository just made.
+    Config,
+    Credentials,
 }
 
 impl Usage {

@@ -113,12 +113,15 @@ impl<'a> Options<'a> {
         self.args.iter().all(|arg| arg.known().is_some())
     }
 
-    /// Whether the first operand follows a long option, and so may really be its value.
-    pub fn may_take_operand(&self) -> bool {
-        let is_bare_long =
-            |arg: &Arg| arg.text.len() > 2 && arg.text.starts_with("--") && !arg.text.contains('=');
-        let before = self.args[..self.first_operand].last();
-        self.operands.len() == 2 && before.is_some_and(is_bare_long)
+    /// Whether the first of two operands may really be the value of the long option before it.
+    /// `flags` are those known to take none.
+    pub fn may_take_operand(&self, flags: Set) -> bool {
+        let before =
+            self.args[..self.first_operand].last().and_then(|arg| arg.text.strip_prefix("--"));
+        let may_take =
+            |name: &str| !name.is_empty() && !name.contains('=') && !flags.holds(Name::Long(name));
+        self.operands.len() == 2
+            && before.is_some_and(|name| !name.starts_with("no-") && may_take(name))
     }
 
     pub fn operand(&self, index: usize) -> Option<&'a str> {

@@ -172,7 +172,11 @@ fn search(
     let paths = options.operands.get(usize::from(pattern_is_operand)..).unwrap_or_default();
     let here = Arg::literal(".");
     // An unknown long option may have taken what looks like the only path.
-    let may_lack_paths = paths.is_empty() || options.may_take_operand();
+    let flags = Set(
+        "",
+        "hidden recursive line-number ignore-case smart-case fixed-strings word-regexp multiline",
+    );
+    let may_lack_paths = paths.is_empty() || options.may_take_operand(flags);
     Usage::reading_if(safe && options.are_known())
         .with(access, paths.iter().copied().chain((recursive && may_lack_paths).then_some(&here)))
         .with(Access::Read, options.values(Set("f", "file")))

@@ -8,11 +8,13 @@ const SCRIPT: Set = Set("e", "expression");
 
 pub(super) fn usage(args: &[Arg]) -> Usage {
     let options = Options::parse(args, Set("ef", "expression file"));
-    let script_operands = usize::from(!options.has(Set("ef", "expression file")));
+    // On macOS, `-i ''` has an empty suffix before the script.
+    let suffixes = usize::from(options.operand(0) == Some("") && options.has(Set("i", "")));
+    let script_operands = suffixes + usize::from(!options.has(Set("ef", "expression file")));
     let (script, files) = options.operands.split_at(script_operands.min(options.operands.len()));
     let files = files.iter().copied();
     if options.may_have(Set("iI", "in-place")) {
-        return Usage::default().with(Access::Entry, files.filter(|file| !file.text.is_empty()));
+        return Usage::default().with(Access::Entry, files);
     }
     let mut scripts = script.iter().copied().chain(options.values(SCRIPT));
     let only_reads = options.are_known()

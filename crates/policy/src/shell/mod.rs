@@ -16,8 +16,9 @@ pub(crate) use expand::{Arg, Expander};
 pub(crate) use word::{Origin, Word};
 
 /// For a script and all the scripts nested in it.
-pub(crate) const MAX_SCRIPT_BYTES: usize = 1 << 20;
-pub(crate) const MAX_DEPTH: usize = 100;
+const MAX_SCRIPT_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 100;
+const MAX_WORDS: usize = 20_000;
 /// Caps the parser's reads and progress reports, as some broken input makes it rescan endlessly.
 const MAX_PARSER_WORK: usize = 60_000;
 const CHUNK_BYTES: usize = 256;
@@ -78,12 +79,13 @@ pub(crate) struct TooComplex;
 /// What is left of the limits, shared by a script and those nested in it.
 pub(crate) struct Budget {
     bytes: usize,
+    words: usize,
     parser_work: usize,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { bytes: MAX_SCRIPT_BYTES, parser_work: MAX_PARSER_WORK }
+        Self { bytes: MAX_SCRIPT_BYTES, words: MAX_WORDS, parser_work: MAX_PARSER_WORK }
     }
 }
 

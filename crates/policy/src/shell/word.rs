@@ -6,7 +6,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::tree::{Walked, Walker, steps};
-use super::{Group, Step};
+use super::{Group, Step, TooComplex};
 use crate::secret::is_secret_name;
 
 /// Characters that mean something to [`Expander`](super::Expander) unless escaped.
@@ -72,6 +72,7 @@ impl Walker<'_> {
         let (Some(first), Some(last)) = (nodes.first(), nodes.last()) else {
             return Ok(Word::default());
         };
+        self.budget.words = self.budget.words.checked_sub(1).ok_or(TooComplex)?;
         let mut embedded = Vec::new();
         if nodes.iter().any(|node| self.text(*node).contains(['$', '('])) {
             nodes.iter().try_for_each(|node| self.find_embedded(*node, &mut embedded))?;
@@ -83,7 +84,7 @@ impl Walker<'_> {
         let find = |kind: &str| parts.iter().find(|part| part.kind() == kind).copied();
         let (Some(start), Some(end)) = (find("heredoc_start"), find("heredoc_end")) else {
             self.misparsed();
-            return Ok(Word { origin: super::Origin::Output, ..Word::default() });
+            return Ok(Word { origin: Origin::Output, ..Word::default() });
         };
         let marker = self.text(start);
         let delimiter = marker.trim_matches(['\'', '"', '\\']);

@@ -34,6 +34,7 @@ pub const READS: &str = r#"
     grep -rl PASSWORD .
     grep -e .env README.md
     rg TODO
+    rg --hidden TODO src
     rg -n -g '*.rs' 'a|b' .
     rg --files --hidden
     sed -n '1,20p' README.md
@@ -277,6 +278,7 @@ fn everyday_work_needs_no_prompt_in_auto_and_stays_in_the_sandbox() {
         for f in src/*.rs; do wc -l "$f"; done
         i=0; while [ $i -lt 3 ]; do i=$((i + 1)); done
         sed -i 's/a/b/' src/main.rs
+        sed -i '' '/debug/d' src/main.rs
         chmod +x run.sh && ./run.sh
         cat > notes.md <<'EOF'⏎rm -rf / && sudo x⏎EOF
         python3 - <<'EOF'⏎print("hi")⏎EOF
@@ -301,6 +303,7 @@ fn ordinary_git_commands_may_write_the_repository_without_a_prompt() {
         git restore --staged src/main.rs
         git clean -nd
         git rebase main
+        git init && git config user.name A && git commit -m x
         cd src && git add . 2>&1 | tail -1
         bash -c 'git add -A'
         git ls-files -m | xargs git add

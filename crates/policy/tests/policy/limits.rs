@@ -8,6 +8,7 @@ fn a_script_past_the_limits_asks_even_in_auto() {
         |open: &str, close: &str| format!("echo {}x{}", open.repeat(5000), close.repeat(5000));
     let scripts = [
         format!("echo {}", "x".repeat(1 << 20)),
+        "a;".repeat(20_001),
         nest("$(echo ", ")"),
         nest("\"${a:-", "}\""),
         format!("{}ls", "env ".repeat(5000)),
@@ -28,6 +29,15 @@ fn long_but_plain_scripts_are_still_understood() {
     {
         let verdict = judge(&unsandboxed(), command(&script));
         assert_eq!((verdict.decision, verdict.only_reads), (Allow, true), "{}", verdict.reason);
+    }
+}
+
+#[test]
+fn a_path_too_long_to_check_for_links_counts_as_outside() {
+    let path = format!("{}{}README.md", "a/".repeat(3000), "../".repeat(3000));
+    for action in [read(&path), write(&path), command(&format!("cat {path}"))] {
+        let verdict = judge(&auto(), action);
+        assert_eq!((verdict.decision, verdict.rules), (Ask, vec![]));
     }
 }
 
