@@ -1,12 +1,14 @@
 //! Sending one call, and telling truthfully what became of it.
 
+use std::error::Error;
 use std::time::Duration;
 
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResponse};
 use tokio::time::timeout;
 
-use crate::connect::{CLOSED, HttpError, describe};
+use crate::connect::{CLOSED, describe};
+use crate::http::HttpError;
 use crate::link::{Connection, Link};
 use crate::{Arguments, Output};
 
@@ -44,10 +46,15 @@ pub(crate) async fn call(
         Ok(Err(ServiceError::McpError(error))) if error.message != EXPIRED_MID_CALL => {
             return Ok(error.into());
         }
-        Ok(Err(ServiceError::TransportSend(error))) if was_turned_away(&*error.error) => {
+        Ok(Err(ServiceError::TransportSend(error))) => {
             let cause = describe(&error);
-            link.hang_up(&connection, cause.clone());
-            return Err(CallError::NotSent(blame(&format!("{cause}; a new call will reconnect"))));
+            if is_lost(&*error.error) {
+                link.hang_up(&connection, cause.clone());
+            }
+            if was_turned_away(&*error.error) {
+                return Err(CallError::NotSent(blame(&cause)));
+            }
+            cause
         }
         Ok(Err(error)) => explain(link, &connection, error).await,
         Err(_) => {
@@ -57,15 +64,22 @@ pub(crate) async fn call(
     Err(CallError::MayHaveRun(blame(&cause)))
 }
 
-/// Whether the request is known to have reached no tool.
-fn was_turned_away(error: &(dyn std::error::Error + 'static)) -> bool {
+/// Whether no further request can succeed on this connection.
+fn is_lost(error: &(dyn Error + 'static)) -> bool {
     match error.downcast_ref::<HttpError>() {
         Some(HttpError::Client(error)) => error.is_connect(),
-        Some(
-            HttpError::SessionExpired
-            | HttpError::AuthRequired(_)
-            | HttpError::InsufficientScope(_),
-        ) => true,
+        Some(error) => matches!(error, HttpError::SessionExpired),
+        // A process has closed its stdin.
+        None => true,
+    }
+}
+
+/// Whether the request is known to have reached no tool.
+fn was_turned_away(error: &(dyn Error + 'static)) -> bool {
+    match error.downcast_ref::<HttpError>() {
+        Some(HttpError::Client(error)) => error.is_connect(),
+        Some(HttpError::SessionExpired) => true,
+        Some(HttpError::AuthRequired(_) | HttpError::InsufficientScope(_)) => true,
         _ => false,
     }
 }

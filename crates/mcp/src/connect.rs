@@ -1,13 +1,10 @@
 //! Opening one connection, on either transport and with either handshake.
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{StatusCode, redirect};
 use rmcp::model::{
     ClientCapabilities, ClientConfig, Implementation, PaginatedRequestParams, ProtocolVersion,
     SubscriptionFilter, Tool, ToolsCapability,
@@ -16,29 +13,22 @@ use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, NotificationContext,
     RunningService, serve_client_with_lifecycle,
 };
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::common::client_side_sse::ExponentialBackoff;
-use rmcp::transport::streamable_http_client::{
-    StreamableHttpClientTransportConfig, StreamableHttpError,
-};
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::http::{self, HttpError};
 use crate::{Guard, Launcher, Process, Program, Transport, shorten};
 
 /// Generous, because `npx` and its like download a server before they start it.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_LIST_PAGES: usize = 200;
-const MAX_REDIRECTS: usize = 5;
-/// How often a broken event stream is picked up again. That repeats no request.
-const STREAM_RESUMES: usize = 2;
 /// A dying process's stdout may close just before the last of its stderr is read.
 const STDERR_GRACE: Duration = Duration::from_millis(50);
 const MAX_CAUSE: usize = 1000;
+pub(crate) const CLOSED: &str = "it closed the connection";
 
-pub(crate) type HttpError = StreamableHttpError<reqwest::Error>;
 type Service = RunningService<RoleClient, Client>;
 
 /// How many changes of the tool list the server has announced since the list was last read.
@@ -84,7 +74,12 @@ impl Session {
         let attempt = async {
             let service = match transport {
                 Transport::Stdio(program) => stdio(program, launcher, client, &mut guard).await?,
-                Transport::Http { url, headers } => http(url, headers, client).await?,
+                Transport::Http { url, headers } => {
+                    let transport = http::transport(url, headers)?;
+                    let service =
+                        serve_client_with_lifecycle(client, transport, either_handshake());
+                    service.await.map_err(|error| describe_handshake(&error))?
+                }
             };
             service.set_response_cache_config(ClientCacheConfig::disabled()).await;
             let tools = list_tools(&service).await;
@@ -129,8 +124,6 @@ impl Session {
     }
 }
 
-pub(crate) const CLOSED: &str = "it closed the connection";
-
 fn either_handshake() -> ClientLifecycleMode {
     let preferred_versions = vec![ProtocolVersion::LATEST];
     ClientLifecycleMode::Auto { preferred_versions, legacy_version: None }
@@ -160,45 +153,6 @@ async fn stdio(
             // Some older servers exit, or answer wrongly, when the first request is unknown.
             Err(_) => lifecycle = ClientLifecycleMode::Initialize,
         }
-    }
-}
-
-async fn http(
-    url: &str,
-    headers: &BTreeMap<String, String>,
-    client: Client,
-) -> Result<Service, String> {
-    let mut config = StreamableHttpClientTransportConfig::with_uri(url);
-    // Otherwise rmcp sends a call a second time, on a new session.
-    config.reinit_on_expired_session = false;
-    let mut resumes = ExponentialBackoff::default();
-    resumes.max_times = Some(STREAM_RESUMES);
-    config.retry_config = Arc::new(resumes);
-    for (name, value) in headers {
-        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
-        let (name, value) = header.ok_or_else(|| format!("the header {name:?} is not valid"))?;
-        config.custom_headers.insert(name, value);
-    }
-    let http = belay_http::client_builder()
-        // A call lost on an idle connection that the server had closed would be in doubt.
-        .pool_max_idle_per_host(0)
-        .redirect(redirect::Policy::custom(follow_within_origin))
-        .build()
-        .map_err(|error| describe(&error))?;
-    let transport = StreamableHttpClientTransport::with_client(http, config);
-    let service = serve_client_with_lifecycle(client, transport, either_handshake()).await;
-    service.map_err(|error| describe_handshake(&error))
-}
-
-/// Other redirects would lose the request's body, or hand its headers to another host.
-fn follow_within_origin(attempt: redirect::Attempt) -> redirect::Action {
-    let keeps_body =
-        matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-    let same_origin = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-    if keeps_body && same_origin && attempt.previous().len() <= MAX_REDIRECTS {
-        attempt.follow()
-    } else {
-        attempt.stop()
     }
 }
 
@@ -257,6 +211,9 @@ fn describe_handshake(error: &ClientInitializeError) -> String {
 pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
     match error.downcast_ref::<HttpError>() {
         Some(HttpError::Client(error)) => return describe(error),
+        Some(HttpError::SessionExpired) => {
+            return "it has forgotten the session; the next call starts a new one".to_owned();
+        }
         Some(HttpError::AuthRequired(_) | HttpError::InsufficientScope(_)) => {
             return "it refused the credentials; set them in the server's `headers`".to_owned();
         }

@@ -6,6 +6,7 @@
 
 mod call;
 mod connect;
+mod http;
 mod hub;
 mod launch;
 mod link;

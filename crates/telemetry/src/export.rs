@@ -74,11 +74,11 @@ impl Receiver {
             .redirect(redirect::Policy::none())
             .timeout(REQUEST_LIMIT)
             .build()
-            .map_err(cause)?;
+            .map_err(|error| belay_http::cause(&error))?;
         let mut pauses = RETRY_PAUSES.into_iter();
         loop {
             let response = client.post(url.clone()).body(body.clone()).send().await;
-            let status = response.map_err(cause)?.status();
+            let status = response.map_err(|error| belay_http::cause(&error))?.status();
             match pauses.next() {
                 _ if status.is_success() => return Ok(()),
                 Some(pause) if RETRYABLE.contains(&status.as_u16()) => {
@@ -119,12 +119,4 @@ impl PushMetricExporter for Exporter {
     fn temporality(&self) -> Temporality {
         Temporality::Cumulative
     }
-}
-
-fn cause(error: reqwest::Error) -> String {
-    let mut cause: &dyn std::error::Error = &error.without_url();
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause.to_string()
 }

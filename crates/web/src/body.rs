@@ -1,7 +1,5 @@
 //! Reading a response within a bound.
 
-use std::error::Error;
-
 use reqwest::Response;
 
 /// Counted after decompression.
@@ -14,18 +12,11 @@ pub(crate) async fn read(mut response: Response) -> Result<Vec<u8>, String> {
         return Err(too_large());
     }
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(cause)? {
+    while let Some(chunk) = response.chunk().await.map_err(|error| belay_http::cause(&error))? {
         if body.len() + chunk.len() > MAX_BYTES {
             return Err(too_large());
         }
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-/// The innermost cause, which is the one that says what happened.
-pub(crate) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    causes.last().unwrap_or(&error).to_string()
 }

@@ -92,9 +92,13 @@ pub enum FetchError {
 
 /// Fetches `url` as readable text. The caller has already judged its [`target`](crate::target).
 pub async fn fetch(url: &str, gate: &impl Gate) -> Result<Page, FetchError> {
+    fetch_within(TIME_LIMIT, url, gate).await
+}
+
+async fn fetch_within(limit: Duration, url: &str, gate: &impl Gate) -> Result<Page, FetchError> {
     let (mut url, mut target) = locate(url, None)?;
     let mut allowed = vec![target.clone()];
-    let mut deadline = Instant::now() + TIME_LIMIT;
+    let mut deadline = Instant::now() + limit;
     for _ in 0..=MAX_REDIRECTS {
         let response = timeout_at(deadline, get(&url, &target, gate)).await;
         let response = response.map_err(|_| FetchError::Timeout)??;
@@ -132,7 +136,7 @@ async fn get(url: &Url, target: &Target, gate: &impl Gate) -> Result<Response, F
     }
     get_from(url, &addresses).await.map_err(|error| FetchError::Failed {
         url: url.to_string(),
-        cause: match body::cause(error) {
+        cause: match belay_http::cause(&error) {
             cause if addresses.is_empty() => format!("no address was found for {host} ({cause})"),
             cause => cause,
         },
@@ -187,24 +191,4 @@ async fn text(url: &Url, response: Response) -> Result<String, String> {
 }
 
 #[cfg(test)]
-mod tests {
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
-    use tokio::net::TcpListener;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn only_checked_addresses_are_connected_to_whatever_the_name_resolves_to() {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let address = listener.local_addr().unwrap();
-        tokio::spawn(async move {
-            let (mut stream, _) = listener.accept().await.unwrap();
-            assert!(stream.read(&mut [0; 4096]).await.unwrap() > 0);
-            stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await.unwrap();
-        });
-        let url = Url::parse(&format!("http://LocalHost:{}/", address.port())).unwrap();
-
-        assert!(get_from(&url, &[]).await.unwrap_err().is_connect());
-        assert_eq!(get_from(&url, &[address]).await.unwrap().status(), 204);
-    }
-}
+mod tests;

@@ -10,9 +10,9 @@ use url::Url;
 
 use crate::{body, nesting};
 
-const NOT_CONTENT: [&str; 12] = [
-    "head", "script", "style", "template", "nav", "footer", "svg", "canvas", "iframe", "button",
-    "select", "dialog",
+const NOT_CONTENT: [&str; 11] = [
+    "head", "script", "style", "template", "nav", "footer", "svg", "canvas", "iframe", "select",
+    "dialog",
 ];
 /// Each level of quoting or listing adds to every line within it, so deeper ones are flattened.
 const MAX_INDENTS: usize = 12;

@@ -72,7 +72,7 @@ pub async fn search(service: &Service, query: &str) -> Result<String, SearchErro
     if query.trim().is_empty() {
         return Err(SearchError::EmptyQuery);
     }
-    let failed = |error| SearchError::Failed(body::cause(error));
+    let failed = |error| SearchError::Failed(belay_http::cause(&error));
     // A redirect would take the key to wherever it points.
     let client =
         belay_http::client_builder().redirect(redirect::Policy::none()).timeout(TIME_LIMIT);

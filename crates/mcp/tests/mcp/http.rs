@@ -74,6 +74,11 @@ fn respond(
     ([("content-type", "text/event-stream")], session, events).into_response()
 }
 
+fn anonymous_error(status: StatusCode, message: &str) -> Response {
+    let body = json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32000, "message": message}});
+    (status, JSON, body.to_string()).into_response()
+}
+
 #[tokio::test]
 async fn both_handshakes_work_with_headers_and_a_redirect_within_the_origin() {
     for era in [Era::Initialize, Era::Discover] {
@@ -101,6 +106,7 @@ async fn a_call_whose_answer_is_lost_is_unknown_and_never_repeated() {
     let elsewhere = Site::start(Era::Initialize).await;
     for fault in [
         StatusCode::BAD_GATEWAY.into_response(),
+        anonymous_error(StatusCode::INTERNAL_SERVER_ERROR, "Internal server error"),
         [("content-type", "text/event-stream")].into_response(),
         (JSON, "{ cut off").into_response(),
         Redirect::temporary(&format!("{}/mcp", elsewhere.url)).into_response(),
@@ -118,12 +124,8 @@ async fn a_call_whose_answer_is_lost_is_unknown_and_never_repeated() {
 
 #[tokio::test]
 async fn a_forgotten_session_is_not_resent_to_and_the_next_call_starts_a_new_one() {
-    let error = json!({"code": -32000, "message": "No valid session ID provided"});
-    let bad_request = |id: Value| {
-        let body = json!({"jsonrpc": "2.0", "id": id, "error": error}).to_string();
-        (StatusCode::BAD_REQUEST, JSON, body).into_response()
-    };
-    for fault in [StatusCode::NOT_FOUND.into_response(), bad_request(Value::Null)] {
+    let bad_request = anonymous_error(StatusCode::BAD_REQUEST, "No valid session ID provided");
+    for fault in [StatusCode::NOT_FOUND.into_response(), bad_request] {
         let site = Site::start(Era::Initialize).await;
         let hub = site.hub("/mcp", KEY);
         site.fail_next_call(fault);

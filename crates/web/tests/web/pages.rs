@@ -12,14 +12,14 @@ async fn a_page_becomes_readable_markdown_with_links_that_can_be_fetched() {
         <nav><a href="/">Home</a></nav><script>track()</script>
         <h2>Start<a href="#start"></a></h2>
         <p>Read <a href="next?x=(1)">the <b>next</b> page</a> &amp; <a href="javascript:x()">more</a>.
-        <img alt="A graph" src="data:image/png;base64,AAAA"><img src="dot.gif">
+        <img alt="A graph" src="data:image/png;base64,AAAA"><img src="dot.gif"></p>
         <ul><li>one<li>two</ul>
         <pre><code class="language-rust">if a &lt; b {
     <a href="/go">go</a>();
 }</code></pre>
         <table><tr><th>Key<th>Value<tr><td>a<td>1</table><footer>Legal</footer>"##;
     let expected = "# The guide\n\n## Start\n\n\
-        Read [the **next** page](SITE/a/next?x=%281%29) & more. (image: A graph)\n\n\
+        Read [the **next** page](SITE/a/next?x=%281%29) \\& more. (image: A graph)\n\n\
         - one\n- two\n\n```rust\nif a < b {\n    go();\n}\n```\n\n\
         | Key | Value |\n| - | - |\n| a | 1 |";
     assert_eq!(markdown(html).await, expected);
