@@ -12,7 +12,7 @@ use crate::*;
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     Created(Origin),
-    Forked(HistoryRef),
+
     Configured(Arc<Setup>),
     Briefed(Arc<Brief>),
     Renamed {
@@ -160,6 +160,15 @@ pub struct Origin {
     pub worktree: Option<Worktree>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork: Option<Fork>,
+}
+
+/// A fork's history is that of `session` up to `seq`, and its own events are numbered on from there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    pub session: String,
+    pub seq: Seq,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -299,7 +308,8 @@ pub struct FileStep {
 pub struct Rewind {
     /// It goes back to before this turn. None when it undoes a rewind.
     pub turn: Option<TurnId>,
-    pub conversation: Option<HistoryRef>,
+    /// The conversation returns to how it stood after this event.
+    pub conversation: Option<Seq>,
     /// The tree that it starts from, and a blob with what it does to each file.
     pub files: Option<(String, String)>,
 }
@@ -328,11 +338,10 @@ impl Event {
         Some((*call, Cow::Owned(CallResult::new(status, text))))
     }
 
-    /// The conversation that takes the place of the current one: see [`State::adopt`].
-    pub fn restores(&self) -> Option<&HistoryRef> {
+    /// The point whose conversation takes the place of the current one: see [`State::adopt`].
+    pub fn restores(&self) -> Option<Seq> {
         match self {
-            Self::Forked(source) => Some(source),
-            Self::Rewound { rewind, .. } => rewind.conversation.as_ref(),
+            Self::Rewound { rewind, .. } => rewind.conversation,
             _ => None,
         }
     }
@@ -341,7 +350,8 @@ impl Event {
     pub(crate) fn is_news(&self) -> bool {
         matches!(
             self,
-            Self::Configured(_)
+            Self::Created(_)
+                | Self::Configured(_)
                 | Self::Renamed { .. }
                 | Self::WriteIntended { .. }
                 | Self::AgentStarted { .. }

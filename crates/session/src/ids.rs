@@ -41,10 +41,3 @@ id! {
     /// Counts the session's background jobs.
     JobId
 }
-
-/// A conversation as it stood after event `seq` of a session's log.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HistoryRef {
-    pub session: String,
-    pub seq: Seq,
-}

@@ -18,7 +18,7 @@ pub enum Input {
     /// Stops the turn in flight (if one is named, only that one), or a compaction that was asked for.
     Cancel(Option<TurnId>),
     Abandon,
-    /// The owner leaves on purpose while the turn waits for an approval.
+    /// The owner leaves on purpose, with no call running, and the turn stays open.
     Pause,
     /// A new owner settles what the last one left, with what it could learn of the calls that were running.
     Recover(BTreeMap<ToolCallId, CallResult>),
@@ -75,13 +75,13 @@ pub enum Finding {
     },
 }
 
+/// Stopping is not an effect, so that it works the same when another process asked for it: the owner
+/// drops an activity that the state no longer names, and stops the calls of a turn that is `stopping`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// Runs beside no other activity, and reports with [`Input::ActivityDone`].
     Begin(Seq, Task),
     Execute(ToolCallId, ExecutionId),
-    /// Drop the activity, and tell the running calls to stop. They still report. It may be repeated.
-    Stop,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -115,6 +115,8 @@ pub struct Limits {
 pub struct Circumstances<'a> {
     pub now: Millis,
     pub limits: &'a Limits,
+    /// Another process only records a request, since it cannot stop or start the owner's work.
+    pub owner: bool,
     /// None while the session is only being looked after: then nothing new starts.
     pub judge: Option<&'a dyn Judge>,
     pub prompt_hooks: bool,

@@ -36,7 +36,12 @@ impl Control {
 
     fn apply_to_session(&mut self, seq: Seq, at: Millis, event: &Event) {
         match event {
-            Event::Created(origin) => self.origin = Arc::new(origin.clone()),
+            Event::Created(origin) => {
+                self.origin = Arc::new(origin.clone());
+                if origin.fork.is_some() {
+                    self.leave_source(at);
+                }
+            }
             Event::Configured(setup) => self.setup = setup.clone(),
             Event::Briefed(_) => self.briefed = true,
             Event::Renamed { title } => self.title.clone_from(title),
@@ -93,6 +98,27 @@ impl Control {
             Event::Rewound { .. } => self.rewinding = None,
             _ => {}
         }
+    }
+
+    /// A fork takes the conversation, and nothing that its source was doing, had spent or was allowed.
+    fn leave_source(&mut self, at: Millis) {
+        let Self { seq, origin, setup, briefed, title, meter, last_input, plan, last_job, .. } =
+            std::mem::take(self);
+        let (created_at, updated_at) = (at, at);
+        *self = Self {
+            seq,
+            created_at,
+            updated_at,
+            origin,
+            setup,
+            briefed,
+            title,
+            meter,
+            last_input,
+            plan,
+            last_job,
+            ..Self::default()
+        };
     }
 
     fn take_input(&mut self, input: TurnId, prompt: &Arc<Prompt>) {

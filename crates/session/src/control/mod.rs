@@ -148,7 +148,7 @@ impl Control {
     }
 }
 
-fn title_of(prompt: &Prompt) -> String {
+pub fn title_of(prompt: &Prompt) -> String {
     let line = prompt.text.lines().map(str::trim).find(|line| !line.is_empty());
     line.unwrap_or_default().chars().take(TITLE_CHARS).collect()
 }

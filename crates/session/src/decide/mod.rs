@@ -62,7 +62,7 @@ impl Draft<'_> {
             Input::Cancel(named) => self.cancel(named),
             Input::Abandon => self.close_suspended_turn()?,
             Input::Pause => {
-                if !self.control.only_awaits_approval() {
+                if self.control.calls().iter().any(Call::is_running) {
                     return Err(Rejection::Busy);
                 }
                 self.suspend(false);
@@ -146,7 +146,6 @@ impl Draft<'_> {
             }
             None if named.is_none() && self.control.activity.is_some() => {
                 self.record(Event::CompactionDropped);
-                self.decision.effects.push(Effect::Stop);
             }
             _ => {}
         }

@@ -27,8 +27,7 @@ impl Draft<'_> {
             return;
         };
         if let Some(stopping) = turn.stopping.clone() {
-            // While an owner drives the turn, only it knows when the work has stopped.
-            if driven || turn.suspended {
+            if self.given.owner {
                 self.wind_down(stopping);
             }
         } else if !driven {
@@ -49,9 +48,6 @@ impl Draft<'_> {
     }
 
     fn wind_down(&mut self, stopping: Stopping) {
-        if !self.decision.effects.contains(&Effect::Stop) {
-            self.decision.effects.push(Effect::Stop);
-        }
         self.drop_unstarted_calls();
         if self.control.calls().iter().any(Call::is_running) {
             return;
