@@ -1,0 +1,190 @@
+//! The loop that joins the terminal, the server and the app.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use belay_protocol::{Channel, Client, Level, Notification, RpcError};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::{Notify, mpsc};
+
+use crate::app::{App, Control};
+use crate::flow::{self, Ui};
+use crate::terminal::Terminal;
+use crate::transcript::{Printer, Transcript};
+use crate::view::{CHOSEN, DIM, Row, span};
+use crate::{Error, Launch};
+
+/// Events are drawn at most this often. Keys are drawn at once.
+const FRAME: Duration = Duration::from_millis(16);
+const CLOSE_LIMIT: Duration = Duration::from_secs(10);
+
+pub async fn run(channel: Channel, launch: Launch) -> Result<(), Error> {
+    let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let mut signals = Signals::listen()?;
+    // Made before the terminal, so that it is dropped after it.
+    let mut panics = Panics::catch();
+    let mut terminal = Terminal::open(colour)?;
+
+    let changed = Arc::new(Notify::new());
+    let mut printer = Printer::new(colour.then(|| changed.clone()));
+    printer.extend([banner(&launch.workspace)]);
+    let (client, notifications) = Client::connect(channel);
+    let ui = Ui::new(App::new(launch, Transcript::new(printer)), changed, client);
+
+    let result = interact(&ui, &mut terminal, notifications, &mut signals, &mut panics).await;
+    if let Ok(closed) = tokio::time::timeout(CLOSE_LIMIT, flow::close(&ui)).await {
+        ui.report(closed);
+    }
+    // After a hangup there is nobody left to draw for.
+    let _ = terminal.draw(|size| ui.app.borrow_mut().last_frame(size));
+    result
+}
+
+fn banner(workspace: &str) -> Row {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    let inside = home.and_then(|home| std::path::Path::new(workspace).strip_prefix(home).ok());
+    let place = inside.map_or(workspace.into(), |path| format!("~/{}", path.display()));
+    let about = format!(" {} · {place}", env!("CARGO_PKG_VERSION"));
+    Row::words(vec![span("belay", CHOSEN), span(about, DIM)])
+}
+
+async fn interact(
+    ui: &Ui,
+    terminal: &mut Terminal,
+    mut notifications: mpsc::Receiver<Notification>,
+    signals: &mut Signals,
+    panics: &mut Panics,
+) -> Result<(), Error> {
+    let mut start = std::pin::pin!(flow::start(ui));
+    let mut started = false;
+    let mut flows = FuturesUnordered::new();
+    let mut drawn_at = Instant::now();
+    let mut draw_at = Some(drawn_at);
+    loop {
+        let (actions, controls) = {
+            let app = &mut *ui.app.borrow_mut();
+            (std::mem::take(&mut app.actions), std::mem::take(&mut app.controls))
+        };
+        flows.extend(actions.into_iter().map(|action| ui.perform(action)));
+        for control in controls {
+            match control {
+                Control::Quit => return Ok(()),
+                Control::Suspend => terminal.suspend()?,
+                Control::Clear => terminal.clear()?,
+                Control::Alert(message) => terminal.alert(message)?,
+                Control::Edit => {
+                    let draft = ui.app.borrow().composer.text().to_owned();
+                    match terminal.lend(edit(&draft)).await? {
+                        Ok(text) => ui.with(|app| app.composer.set(&text)),
+                        Err(error) => {
+                            ui.notice(Level::Error, &format!("The prompt is unchanged: {error}"))
+                        }
+                    }
+                    // A Ctrl-C in the editor was meant for the editor.
+                    signals.interrupt = signal(SignalKind::interrupt())?;
+                }
+            }
+        }
+        let now = Instant::now();
+        if draw_at.is_some_and(|at| at <= now) {
+            let app = &mut *ui.app.borrow_mut();
+            terminal.draw(|size| app.frame(size, now))?;
+            terminal.set_title(app.title())?;
+            (drawn_at, draw_at) = (now, app.next_tick(now));
+        }
+
+        let mut due = drawn_at + FRAME;
+        tokio::select! {
+            biased;
+            // First, so that it holds the session's lock before any prompt can ask for it.
+            result = &mut start, if !started => {
+                result?;
+                started = true;
+            }
+            _ = signals.terminate.recv() => return Ok(()),
+            _ = signals.hangup.recv() => return Ok(()),
+            _ = signals.interrupt.recv() => return Ok(()),
+            _ = signals.resize.recv() => due = now,
+            inputs = terminal.read() => {
+                let Some(inputs) = inputs else { return Ok(()) };
+                inputs.into_iter().for_each(|input| ui.app.borrow_mut().input(input, Instant::now()));
+                due = now;
+            }
+            Some(()) = flows.next() => {}
+            () = ui.changed.notified() => {}
+            notification = notifications.recv() => match notification {
+                Some(Notification::Event(event)) => ui.app.borrow_mut().event(*event),
+                Some(_) => {}
+                None => return Err(RpcError::new(RpcError::INTERNAL, "the server has stopped").into()),
+            },
+            Some(message) = panics.0.recv() => ui.notice(Level::Error, &message),
+            () = tokio::time::sleep_until(draw_at.unwrap_or(now).into()), if draw_at.is_some() => {}
+        }
+        draw_at = Some(draw_at.map_or(due, |at| at.min(due)));
+    }
+}
+
+struct Signals {
+    terminate: Signal,
+    hangup: Signal,
+    interrupt: Signal,
+    resize: Signal,
+}
+
+impl Signals {
+    fn listen() -> io::Result<Self> {
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            hangup: signal(SignalKind::hangup())?,
+            interrupt: signal(SignalKind::interrupt())?,
+            resize: signal(SignalKind::window_change())?,
+        })
+    }
+}
+
+/// Keeps panic messages from being written over the live region. Another thread's becomes a
+/// notice. The UI's own is written when this is dropped, by which time the terminal is restored.
+pub struct Panics(mpsc::UnboundedReceiver<String>);
+
+impl Panics {
+    pub fn catch() -> Self {
+        let (report, reports) = mpsc::unbounded_channel();
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if report.send(format!("A bug in belay: {panic}")).is_err() {
+                usual(panic);
+            }
+        }));
+        Self(reports)
+    }
+}
+
+impl Drop for Panics {
+    fn drop(&mut self) {
+        while let Ok(message) = self.0.try_recv() {
+            let _ = writeln!(io::stderr(), "{}", crate::text::harmless(&message));
+        }
+    }
+}
+
+/// Lets the user change `draft` in their editor.
+async fn edit(draft: &str) -> io::Result<String> {
+    let named = |variable| std::env::var(variable).ok().filter(|editor| !editor.is_empty());
+    let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or_else(|| "vi".into());
+    let mut file = tempfile::Builder::new().prefix("belay-prompt-").suffix(".md").tempfile()?;
+    file.write_all(draft.as_bytes())?;
+    // Through a shell, since the variable may hold arguments.
+    let mut shell = tokio::process::Command::new("sh");
+    let status =
+        shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status().await?;
+    if !status.success() {
+        return Err(io::Error::other(format!(
+            "`{editor}` ended with {status}; check $VISUAL and $EDITOR"
+        )));
+    }
+    let text = String::from_utf8_lossy(&std::fs::read(file.path())?).replace("\r\n", "\n");
+    Ok(text.trim_start_matches('\u{feff}').trim_end().to_owned())
+}

@@ -1,0 +1,102 @@
+//! Numbers and reports in words, as the terminal UI and the command line both show them.
+
+use belay_protocol::{RewindAction, RewindFile, RewindReport};
+
+use crate::text::harmless_line;
+
+/// `40ms`, `1.2s`, `42s`, `3m 05s`, `1h 02m`.
+pub fn duration(ms: u64) -> String {
+    let seconds = ms / 1000;
+    match seconds {
+        0 => format!("{ms}ms"),
+        1..10 => format!("{seconds}.{}s", ms % 1000 / 100),
+        10..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        _ => format!("{}h {:02}m", seconds / 3600, seconds % 3600 / 60),
+    }
+}
+
+/// `just now`, `5m ago`, `3h ago`, `2d ago`, for a time in milliseconds since the Unix epoch.
+pub fn ago(at: u64) -> String {
+    match now().saturating_sub(at) / 60_000 {
+        0 => "just now".into(),
+        minutes @ 1..60 => format!("{minutes}m ago"),
+        minutes @ 60..1440 => format!("{}h ago", minutes / 60),
+        minutes => format!("{}d ago", minutes / 1440),
+    }
+}
+
+pub(crate) fn now() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+/// `950`, `12.3k`, `200k`, `1.5M`.
+pub fn tokens(count: u64) -> String {
+    let (tenths, unit) = match count {
+        0..1000 => return count.to_string(),
+        1000..100_000 => (count / 100, "k"),
+        100_000..1_000_000 => (count / 1000 * 10, "k"),
+        _ => (count / 100_000, "M"),
+    };
+    match tenths % 10 {
+        0 => format!("{}{unit}", tenths / 10),
+        tenth => format!("{}.{tenth}{unit}", tenths / 10),
+    }
+}
+
+/// `$1.25`, `$0.0031`, or `cost unknown`.
+pub fn cost(usd: Option<f64>) -> String {
+    match usd {
+        None => "cost unknown".into(),
+        Some(usd) if usd > 0.0 && usd < 0.01 => format!("${usd:.4}"),
+        Some(usd) => format!("${usd:.2}"),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// What a rewind does to each file, as harmless lines.
+pub fn rewind_preview(report: &RewindReport) -> Vec<String> {
+    let (by_command, by_edit): (Vec<_>, Vec<_>) =
+        report.files.iter().partition(|file| file.during_command);
+    let mut lines: Vec<String> = by_edit.into_iter().map(rewind_line).collect();
+    if !by_command.is_empty() {
+        lines.push("Changed while a command ran, so the change may be yours:".into());
+        lines.extend(by_command.into_iter().map(rewind_line));
+    }
+    if report.files.is_empty() {
+        lines.push("No files change.".into());
+    }
+    let uncovered = report.uncovered.iter();
+    lines.extend(uncovered.map(|sentence| format!("Not covered: {}", harmless_line(sentence))));
+    lines
+}
+
+fn rewind_line(file: &RewindFile) -> String {
+    let (verb, remark) = match file.action {
+        RewindAction::Restore => ("restore", ""),
+        RewindAction::Delete => ("delete", ""),
+        RewindAction::Merge => ("merge", " (your own change is kept)"),
+        RewindAction::Conflict => ("conflict", " (you changed the same lines; left as it is)"),
+        RewindAction::NotCovered => ("skip", " (no snapshot has it; left as it is)"),
+    };
+    format!("  {verb:<8} {}{remark}", harmless_line(&file.path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_short_at_every_scale() {
+        let durations = [40, 1_250, 42_000, 185_000, 3_720_000].map(duration);
+        assert_eq!(durations, ["40ms", "1.2s", "42s", "3m 05s", "1h 02m"]);
+        let counts = [950, 1000, 12_345, 200_000, 999_999, 1_500_000].map(tokens);
+        assert_eq!(counts, ["950", "1k", "12.3k", "200k", "999k", "1.5M"]);
+        let costs = [None, Some(0.0), Some(0.0031), Some(1.254)].map(cost);
+        assert_eq!(costs, ["cost unknown", "$0.00", "$0.0031", "$1.25"]);
+    }
+}
