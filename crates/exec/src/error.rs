@@ -1,5 +1,7 @@
+use serde::{Deserialize, Serialize};
+
 /// Why a command did not start. Nothing ran.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum ExecError {
     #[error(
         "the limit of {limit} running commands is reached; wait for one or stop a job, or raise \

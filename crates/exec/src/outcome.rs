@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub status: Status,
@@ -16,7 +18,7 @@ pub struct Outcome {
     pub lingering: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Exited(i32),
     Signaled(i32),
@@ -69,7 +71,7 @@ impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File { evidence } => {
-                write!(f, "The sandbox probably refused access to a file: {evidence}")
+                write!(f, "The sandbox probably refused access to a file (scratch files go in $TMPDIR): {evidence}")
             }
             Self::Network { evidence } => {
                 write!(f, "The sandbox probably refused a direct connection: {evidence}")
