@@ -47,11 +47,15 @@ pub fn probe(backend: &Backend) -> Result<Enforcement, ExecError> {
 fn describe(level: Level) -> String {
     const WRITES: &str = "They can write only to the workspace, $TMPDIR and their own build caches";
     const GIT: &str = "`.git` is writable only when the command line runs git, and git's config and hooks never are.";
-    const PROXY: &str = "Other hosts are reached only through the proxy in $HTTPS_PROXY, which may ask the user.";
+    const PROXY: &str =
+        "Other hosts are reached only through the proxy in $HTTPS_PROXY, which may ask the user.";
     const LOOPBACK: &str = "localhost is the session's own and lasts from one command to the next.";
-    const NO_LOOPBACK: &str = "A port on localhost can be reached only if a `net(localhost:PORT)` rule names it.";
+    const NO_LOOPBACK: &str =
+        "A port on localhost can be reached only if a `net(localhost:PORT)` rule names it.";
     match level {
-        Level::Off => "Commands run on the host with no sandbox, with all of the user's rights.".into(),
+        Level::Off => {
+            "Commands run on the host with no sandbox, with all of the user's rights.".into()
+        }
         Level::Full => format!(
             "Commands run in a sandbox. {WRITES} (not /tmp), and cannot read credentials. {GIT} {LOOPBACK} {PROXY}"
         ),

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::files::find_program;
 use crate::Spec;
+use crate::files::find_program;
 use crate::wire::{Env, Run};
 
 /// Nobody is at the keyboard, so nothing may wait for one.
@@ -47,9 +47,16 @@ pub fn set<K: Into<OsString>, V: Into<OsString>>(
 /// Keeps git's housekeeping in the foreground, where it still has write access to `.git`.
 pub fn keep_git_attached(env: &mut Env) {
     let count = env.get(std::ffi::OsStr::new("GIT_CONFIG_COUNT"));
-    let mut count: u64 = count.and_then(|count| count.to_str()?.parse::<u32>().ok()).unwrap_or(0).into();
+    let mut count: u64 =
+        count.and_then(|count| count.to_str()?.parse::<u32>().ok()).unwrap_or(0).into();
     for key in ["gc.autoDetach", "maintenance.autoDetach"] {
-        set(env, [(format!("GIT_CONFIG_KEY_{count}"), key), (format!("GIT_CONFIG_VALUE_{count}"), "false")]);
+        set(
+            env,
+            [
+                (format!("GIT_CONFIG_KEY_{count}"), key),
+                (format!("GIT_CONFIG_VALUE_{count}"), "false"),
+            ],
+        );
         count += 1;
     }
     set(env, [("GIT_CONFIG_COUNT", count.to_string())]);

@@ -14,7 +14,9 @@ use crate::process::{Control, KILL_PATIENCE, Launch, Streams};
 use crate::sandbox::Sandbox;
 use crate::supervisor::Supervisor;
 use crate::wire::Run;
-use crate::{Backend, Capture, Command, Confinement, ExecError, Process, Spec, Status, Stdin, lock};
+use crate::{
+    Backend, Capture, Command, Confinement, ExecError, Process, Spec, Status, Stdin, lock,
+};
 
 /// Runs one session's commands. Dropping it kills them; [`Self::shutdown`] also waits.
 pub struct Executor {
@@ -54,7 +56,11 @@ impl Executor {
         let spec = Arc::new(spec);
         let sandbox = Arc::new(Sandbox::new(spec.clone(), parent));
         let temp_dir = sandbox.temp_dir().to_owned();
-        Self { spec, temp_dir, live: Mutex::new(Some(Live { sandbox, supervisor: None, running: Vec::new() })) }
+        Self {
+            spec,
+            temp_dir,
+            live: Mutex::new(Some(Live { sandbox, supervisor: None, running: Vec::new() })),
+        }
     }
 
     /// The session's temp folder, at the same path on the host and in the sandbox, where it is
@@ -74,7 +80,9 @@ impl Executor {
     pub async fn spawn(&self, command: Command) -> Result<Process, ExecError> {
         let Command { script, confinement, stdin, env, capture, on_output } = command;
         if script.contains('\0') {
-            return Err(ExecError::spawn("it holds a NUL byte; write `\\0` in a printf format instead"));
+            return Err(ExecError::spawn(
+                "it holds a NUL byte; write `\\0` in a printf format instead",
+            ));
         }
         let slot = self.spec.slots.acquire().await?;
         let supervisor = self.supervisor()?;
@@ -178,7 +186,10 @@ impl Executor {
         self.with_live(|live| Ok(live.sandbox.clone()))
     }
 
-    fn with_live<T>(&self, act: impl FnOnce(&mut Live) -> Result<T, ExecError>) -> Result<T, ExecError> {
+    fn with_live<T>(
+        &self,
+        act: impl FnOnce(&mut Live) -> Result<T, ExecError>,
+    ) -> Result<T, ExecError> {
         act(lock(&self.live).as_mut().ok_or(ExecError::ShutDown)?)
     }
 }

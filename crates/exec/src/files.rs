@@ -45,7 +45,8 @@ pub fn unlock_dir(dir: &Path) {
         && metadata.is_dir()
         && metadata.permissions().mode() & 0o700 != 0o700
     {
-        let _ = fs::set_permissions(dir, Permissions::from_mode(metadata.permissions().mode() | 0o700));
+        let _ =
+            fs::set_permissions(dir, Permissions::from_mode(metadata.permissions().mode() | 0o700));
     }
 }
 
@@ -68,5 +69,7 @@ pub fn find_program(name: impl AsRef<OsStr>) -> Option<PathBuf> {
     std::env::split_paths(&path)
         .filter(|dir| dir.is_absolute())
         .map(|dir| dir.join(name.as_ref()))
-        .find(|file| file.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0))
+        .find(|file| {
+            file.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0)
+        })
 }

@@ -112,10 +112,13 @@ impl Monitor {
             let [out, err] = pipes.map(|pipe| pipe.map(AsFd::as_fd));
             let [reported, ready @ ..] = readable(&[Some(link.channel.as_fd()), out, err], timeout);
             // Read the report first: whatever the shell wrote is then in the pipes.
-            let report = reported.then(|| link.channel.receive::<Report>().ok().map(|(report, _)| report));
+            let report =
+                reported.then(|| link.channel.receive::<Report>().ok().map(|(report, _)| report));
             let mut nap = false;
             for (index, stream) in streams.iter_mut().enumerate() {
-                let Some(pipe) = pipes[index].filter(|_| ready[index] || reported) else { continue };
+                let Some(pipe) = pipes[index].filter(|_| ready[index] || reported) else {
+                    continue;
+                };
                 let drained = self.drain(index, pipe, &mut buffer);
                 stream.closed = ready[index] && drained == 0;
                 if stream.bytes < READ_BYTES && stream.bytes + drained >= READ_BYTES {
@@ -183,9 +186,11 @@ fn enlarge(pipe: &PipeReader) -> bool {
 fn discard(pipe: &PipeReader, bytes: usize) -> usize {
     use rustix::pipe::{SpliceFlags, splice};
     use std::{fs::File, sync::LazyLock};
-    static NULL: LazyLock<Option<File>> = LazyLock::new(|| File::options().write(true).open("/dev/null").ok());
+    static NULL: LazyLock<Option<File>> =
+        LazyLock::new(|| File::options().write(true).open("/dev/null").ok());
     let null = (bytes > 0).then(|| NULL.as_ref()).flatten();
-    null.and_then(|null| splice(pipe, None, null, None, bytes, SpliceFlags::empty()).ok()).unwrap_or(0)
+    null.and_then(|null| splice(pipe, None, null, None, bytes, SpliceFlags::empty()).ok())
+        .unwrap_or(0)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -71,7 +71,10 @@ impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File { evidence } => {
-                write!(f, "The sandbox probably refused access to a file (scratch files go in $TMPDIR): {evidence}")
+                write!(
+                    f,
+                    "The sandbox probably refused access to a file (scratch files go in $TMPDIR): {evidence}"
+                )
             }
             Self::Network { evidence } => {
                 write!(f, "The sandbox probably refused a direct connection: {evidence}")

@@ -58,7 +58,8 @@ impl Process {
         let channel = launch.spawner.fork(&Order::Keeper)?;
         let (stdout, stdout_end) = output_pipe(streams.stdout).map_err(ExecError::spawn)?;
         let (stderr, stderr_end) = output_pipe(None).map_err(ExecError::spawn)?;
-        let stdio = [streams.stdin, stdout_end, stderr_end].into_iter().chain(streams.held).collect();
+        let stdio =
+            [streams.stdin, stdout_end, stderr_end].into_iter().chain(streams.held).collect();
         let lease = Mutex::new(Some(launch.lease));
         let link = Arc::new(Link { channel, pipes: [stdout, stderr], lease });
         let recorder = Recorder::new(streams.capture, streams.on_output.is_some());
@@ -83,7 +84,9 @@ impl Process {
 
     /// `None` if the keeper died before it could say.
     pub(crate) async fn started(&self) -> Option<Result<(), ExecError>> {
-        self.control.until(|state| state.started.clone().map(Some).or(state.ended.map(|_| None))).await
+        self.control
+            .until(|state| state.started.clone().map(Some).or(state.ended.map(|_| None)))
+            .await
     }
 
     pub(crate) fn control(&self) -> Control {

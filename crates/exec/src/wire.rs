@@ -42,8 +42,13 @@ pub enum Job {
     /// Attached: stdin, stdout, stderr, and any more that should stay open as long as the keeper.
     Run(Box<Run>),
     /// Make a TCP socket in the keeper's network, or in the one given, and send it back.
-    Socket { ipv6: bool, network: Option<ForeignNetwork> },
-    ListeningPorts { network: Option<ForeignNetwork> },
+    Socket {
+        ipv6: bool,
+        network: Option<ForeignNetwork>,
+    },
+    ListeningPorts {
+        network: Option<ForeignNetwork>,
+    },
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -82,8 +87,15 @@ pub struct Detach;
 pub enum Report {
     Started(Result<(), ExecError>),
     /// The shell has exited and its descendants have not.
-    Lingering { status: Status, set_aside: Vec<PathBuf> },
-    Ended { status: Status, killed: bool, set_aside: Vec<PathBuf> },
+    Lingering {
+        status: Status,
+        set_aside: Vec<PathBuf>,
+    },
+    Ended {
+        status: Status,
+        killed: bool,
+        set_aside: Vec<PathBuf>,
+    },
 }
 
 const MAX_FDS: usize = 4;
@@ -145,9 +157,7 @@ impl Channel {
     }
 
     /// Waits a bounded time for a short reply that may be an error. It is safe to drop.
-    pub async fn reply<T: DeserializeOwned>(
-        &self,
-    ) -> Result<(T, Vec<OwnedFd>), ExecError> {
+    pub async fn reply<T: DeserializeOwned>(&self) -> Result<(T, Vec<OwnedFd>), ExecError> {
         let receive = async {
             // Only for its readiness: the socket itself stays blocking.
             let watched = pipe::Receiver::from_owned_fd_unchecked(self.try_clone()?.0.into())?;

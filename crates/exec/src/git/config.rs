@@ -31,7 +31,11 @@ const HARMLESS: [&str; 22] = [
 enum Line<'a> {
     /// Blank, a comment, or a section's heading alone.
     Inert,
-    Setting { heading: &'a str, key: String, value: &'a str },
+    Setting {
+        heading: &'a str,
+        key: String,
+        value: &'a str,
+    },
     /// Anything that git might read differently, such as a continued line.
     Unclear,
 }
@@ -116,7 +120,10 @@ mod tests {
         let before = "[alias]\n\tst = status\n";
         let text = "[core]\r\n\tBare = false\r\n\tfsmonitor = x\n[alias]\n st = status\n co = !x\n\
                     [user] name = a\nemail = b\n[user]\nname = a\\\n[core] pager = x\n";
-        assert_eq!(keep_harmless(text, before), "[core]\r\n\tBare = false\r\n[alias]\n st = status\n[user]\n");
+        assert_eq!(
+            keep_harmless(text, before),
+            "[core]\r\n\tBare = false\r\n[alias]\n st = status\n[user]\n"
+        );
     }
 
     #[test]

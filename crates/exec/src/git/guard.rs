@@ -63,7 +63,11 @@ impl Guard {
         self.trees.iter().for_each(|tree| sweep.bare_repository(tree));
         // A repository that was only just added to an index may be the user's own, from before.
         sweep.spare_old = true;
-        let changeable = if self.open_dirs.is_empty() { self.vacant.clone() } else { Vec::from_iter(self.trees.clone()) };
+        let changeable = if self.open_dirs.is_empty() {
+            self.vacant.clone()
+        } else {
+            Vec::from_iter(self.trees.clone())
+        };
         let (mut pending, mut seen) = (changeable, self.trees.clone());
         while let Some(tree) = pending.pop() {
             for nested in Repository::at(&tree).iter().flat_map(|it| it.nested_work_trees(&tree)) {
@@ -96,7 +100,9 @@ impl Sweep<'_> {
         unlock_dir(tree);
         if is_real_dir(&dot_git) {
             self.git_dir(&dot_git);
-        } else if is_present(&dot_git) && !Repository::at(tree).is_some_and(|it| self.is_open_worktree(&it)) {
+        } else if is_present(&dot_git)
+            && !Repository::at(tree).is_some_and(|it| self.is_open_worktree(&it))
+        {
             self.set_aside(&dot_git);
         }
     }
@@ -150,7 +156,8 @@ impl Sweep<'_> {
     fn hooks(&mut self, dir: &Path) {
         unlock_dir(dir);
         // Git runs hooks by exact name, and no such name has a dot.
-        for hook in entries(dir).filter(|hook| !hook.file_name().as_encoded_bytes().contains(&b'.')) {
+        for hook in entries(dir).filter(|hook| !hook.file_name().as_encoded_bytes().contains(&b'.'))
+        {
             self.set_aside(&hook.path());
         }
     }
@@ -162,7 +169,9 @@ impl Sweep<'_> {
         }
         let kept = keep_harmless(text.as_deref().unwrap_or(""), before.map_or("", |text| text));
         // Through a link, the text could be changed later by another name.
-        let is_plain = path.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() == 1 && file.len() < MAX_TEXT_BYTES);
+        let is_plain = path
+            .symlink_metadata()
+            .is_ok_and(|file| file.is_file() && file.nlink() == 1 && file.len() < MAX_TEXT_BYTES);
         if !(is_plain && text.as_ref() == Some(&kept)) && self.set_aside(path) {
             let _ = File::create_new(path).and_then(|mut file| file.write_all(kept.as_bytes()));
         }
@@ -192,7 +201,8 @@ impl Guard {
     fn is_old(&self, path: &Path) -> bool {
         const TICK: Duration = Duration::from_millis(10);
         path.symlink_metadata().is_ok_and(|file| {
-            let changed = UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+            let changed =
+                UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
             changed + TICK < self.session_start
         })
     }

@@ -25,10 +25,12 @@ pub fn gitlinks(git_dir: &Path, hash_bytes: impl Fn() -> usize) -> Links {
     if let Some((_, links)) = lock(&REMEMBERED).get(&index).filter(|(known, _)| *known == stamp) {
         return links.clone();
     }
-    let shared = entries(git_dir).filter(|entry| entry.file_name().as_bytes().starts_with(b"sharedindex."));
+    let shared =
+        entries(git_dir).filter(|entry| entry.file_name().as_bytes().starts_with(b"sharedindex."));
     let mut links = Vec::new();
     for file in shared.map(|entry| entry.path()).chain([index.clone()]) {
-        read_regular(&file, MAX_INDEX_BYTES).and_then(|bytes| parse(&bytes, hash_bytes(), &mut links));
+        read_regular(&file, MAX_INDEX_BYTES)
+            .and_then(|bytes| parse(&bytes, hash_bytes(), &mut links));
     }
     links.retain(|link| link.components().all(|part| matches!(part, Component::Normal(_))));
     let links = Links::from(links);

@@ -83,17 +83,26 @@ impl GitPlan {
     /// Hooks and config can live in the work tree, through links, `core.hooksPath` and includes.
     fn protect_referred_files(&mut self, tree: &Path, repository: &Repository) {
         let mut hook_dirs = vec![repository.common_dir.join("hooks")];
-        let mut configs = vec![repository.common_dir.join("config"), repository.git_dir.join("config.worktree")];
-        self.read_only.extend(hook_dirs.iter().chain(&configs).filter(|path| path.is_symlink()).cloned());
+        let mut configs =
+            vec![repository.common_dir.join("config"), repository.git_dir.join("config.worktree")];
+        self.read_only
+            .extend(hook_dirs.iter().chain(&configs).filter(|path| path.is_symlink()).cloned());
         let mut seen = BTreeSet::new();
         while let Some(file) = configs.pop() {
-            let Some(text) = file.canonicalize().ok().filter(|real| seen.insert(real.clone())).and_then(|real| read_text(&real)) else {
+            let Some(text) = file
+                .canonicalize()
+                .ok()
+                .filter(|real| seen.insert(real.clone()))
+                .and_then(|real| read_text(&real))
+            else {
                 continue;
             };
             for (key, value) in config::settings(&text) {
                 let (list, base) = match key.as_str() {
                     "core.hookspath" => (&mut hook_dirs, tree),
-                    "include.path" | "includeif.path" => (&mut configs, file.parent().unwrap_or(tree)),
+                    "include.path" | "includeif.path" => {
+                        (&mut configs, file.parent().unwrap_or(tree))
+                    }
                     _ => continue,
                 };
                 let path = config::path(value, base);

@@ -30,10 +30,14 @@ impl Repository {
         let follow = |name: &str| resolve(&git_dir, &read_text(&git_dir.join(name))?);
         let common_dir = follow("commondir").unwrap_or_else(|| git_dir.clone());
         let belongs_here = if common_dir != git_dir {
-            git_dir.parent() == Some(&common_dir.join("worktrees")) && follow("gitdir") == Some(dot_git)
+            git_dir.parent() == Some(&common_dir.join("worktrees"))
+                && follow("gitdir") == Some(dot_git)
         } else {
             git_dir.starts_with(tree)
-                || setting(&git_dir, "core.worktree").and_then(|path| resolve(&git_dir, &path)).as_deref() == Some(tree)
+                || setting(&git_dir, "core.worktree")
+                    .and_then(|path| resolve(&git_dir, &path))
+                    .as_deref()
+                    == Some(tree)
         };
         Some(Self { git_dir, common_dir, belongs_here })
     }
@@ -54,7 +58,10 @@ fn resolve(base: &Path, written: &str) -> Option<PathBuf> {
 
 fn setting(dir: &Path, wanted: &str) -> Option<String> {
     let text = read_text(&dir.join("config"))?;
-    config::settings(&text).filter(|(key, _)| key == wanted).last().map(|(_, value)| value.to_owned())
+    config::settings(&text)
+        .filter(|(key, _)| key == wanted)
+        .last()
+        .map(|(_, value)| value.to_owned())
 }
 
 /// A git folder and those of its worktrees and submodules. Links are reported, not followed.

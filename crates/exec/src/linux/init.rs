@@ -36,7 +36,9 @@ pub fn become_init(channel: &Channel, identity: &Identity) -> Option<Option<File
     }
     let layer = lock_free_layer(&plan.cache_store).ok();
     let overlaid: Vec<_> = (plan.caches.iter())
-        .filter(|(name, lower)| layer.as_ref().is_some_and(|(dir, _)| overlay(name, lower, dir).is_ok()))
+        .filter(|(name, lower)| {
+            layer.as_ref().is_some_and(|(dir, _)| overlay(name, lower, dir).is_ok())
+        })
         .map(|(name, _)| name)
         .collect();
     channel.send(&Ok::<_, String>(overlaid), &[]).ok()?;
@@ -73,8 +75,20 @@ fn make_dev() -> io::Result<()> {
         attach(&tree, STAGED_SHM.as_ref())?;
     }
     mount_tmpfs("/dev/shm".as_ref(), c"mode=1777")?;
-    mount(c"devpts", c"/dev/pts", c"devpts", MountFlags::NOSUID | MountFlags::NOEXEC, c"newinstance,ptmxmode=0666,mode=620")?;
-    for (name, target) in [("ptmx", "pts/ptmx"), ("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")] {
+    mount(
+        c"devpts",
+        c"/dev/pts",
+        c"devpts",
+        MountFlags::NOSUID | MountFlags::NOEXEC,
+        c"newinstance,ptmxmode=0666,mode=620",
+    )?;
+    for (name, target) in [
+        ("ptmx", "pts/ptmx"),
+        ("fd", "/proc/self/fd"),
+        ("stdin", "fd/0"),
+        ("stdout", "fd/1"),
+        ("stderr", "fd/2"),
+    ] {
         symlink(target, Path::new("/dev").join(name))?;
     }
     Ok(())
@@ -105,6 +119,8 @@ fn overlay(name: &str, lower: &Path, layer: &Path) -> io::Result<()> {
     let [lower, upper, work] = [lower, &upper, &work].map(|path| {
         path.to_string_lossy().replace('\\', r"\\").replace(',', r"\,").replace(':', r"\:")
     });
-    let options = CString::new(format!("userxattr,volatile,lowerdir={lower},upperdir={upper},workdir={work}"))?;
+    let options = CString::new(format!(
+        "userxattr,volatile,lowerdir={lower},upperdir={upper},workdir={work}"
+    ))?;
     Ok(mount(c"overlay", &target, c"overlay", MountFlags::empty(), options.as_c_str())?)
 }

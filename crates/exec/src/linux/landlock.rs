@@ -23,12 +23,17 @@ pub const UNIX_SOCKET_ABI: u8 = 9;
 pub fn landlock_abi(options: NativeOptions) -> u8 {
     const ASK_VERSION: libc::c_uint = 1;
     // SAFETY: asking for the version passes no ruleset.
-    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_VERSION) };
+    let version =
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0_usize, 0_usize, ASK_VERSION) };
     u8::try_from(version).unwrap_or(0).min(options.max_landlock_abi.unwrap_or(u8::MAX))
 }
 
 /// Adds what mounts leave open: FIFOs, unix sockets, and the session's other processes.
-pub fn beside_namespaces(abi: u8, layout: &Layout, isolated: bool) -> io::Result<Option<RulesetCreated>> {
+pub fn beside_namespaces(
+    abi: u8,
+    layout: &Layout,
+    isolated: bool,
+) -> io::Result<Option<RulesetCreated>> {
     let build = || {
         let mut ruleset = strict().handle_access(AccessFs::from_write(version(abi)))?;
         if isolated && abi >= SCOPE_ABI {
@@ -38,7 +43,10 @@ pub fn beside_namespaces(abi: u8, layout: &Layout, isolated: bool) -> io::Result
         rules.grant_writes(layout, &["/dev"])?;
         Ok(rules.ruleset)
     };
-    (abi >= USABLE_ABI).then(build).transpose().map_err(|error: RulesetError| io::Error::other(error))
+    (abi >= USABLE_ABI)
+        .then(build)
+        .transpose()
+        .map_err(|error: RulesetError| io::Error::other(error))
 }
 
 pub fn alone(abi: u8, layout: &Layout, ports: &[u16]) -> io::Result<RulesetCreated> {
@@ -54,10 +62,24 @@ pub fn alone(abi: u8, layout: &Layout, ports: &[u16]) -> io::Result<RulesetCreat
         for &port in ports {
             (&mut rules.ruleset).add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
         }
-        let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
+        let devices = [
+            "/dev/null",
+            "/dev/zero",
+            "/dev/full",
+            "/dev/random",
+            "/dev/urandom",
+            "/dev/tty",
+            "/dev/ptmx",
+            "/dev/pts",
+            "/dev/shm",
+        ];
         rules.grant_writes(layout, &devices)?;
         rules.grant("/".as_ref(), AccessFs::ReadDir.into())?;
-        let open = layout.rules.iter().filter(|(_, access)| **access != Access::Hidden).map(|(path, _)| path.as_path());
+        let open = layout
+            .rules
+            .iter()
+            .filter(|(_, access)| **access != Access::Hidden)
+            .map(|(path, _)| path.as_path());
         for path in open.chain([Path::new("/")]).chain(devices.map(Path::new)) {
             rules.grant_reads(path, layout)?;
         }
@@ -86,7 +108,8 @@ struct Rules {
 impl Rules {
     fn grant_writes(&mut self, layout: &Layout, devices: &[&str]) -> Result<(), RulesetError> {
         let writable = layout.rules.iter().filter(|(_, access)| **access == Access::Write);
-        let mut paths = writable.map(|(path, _)| path.as_path()).chain(devices.iter().map(Path::new));
+        let mut paths =
+            writable.map(|(path, _)| path.as_path()).chain(devices.iter().map(Path::new));
         paths.try_for_each(|path| self.grant(path, AccessFs::from_write(version(self.abi))))
     }
 
@@ -96,7 +119,9 @@ impl Rules {
         if path.parent().is_some() && !hidden.any(|(below, _)| below.starts_with(path)) {
             return self.grant(path, AccessFs::ReadFile | AccessFs::Execute);
         }
-        for entry in entries(path).filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())) {
+        for entry in
+            entries(path).filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
+        {
             // Root could read whole disks in `/dev`.
             if layout.access(&entry.path()) != Access::Hidden && entry.path() != Path::new("/dev") {
                 self.grant_reads(&entry.path(), layout)?;
@@ -107,7 +132,9 @@ impl Rules {
 
     fn grant(&mut self, path: &Path, mut access: BitFlags<AccessFs>) -> Result<(), RulesetError> {
         let Ok(fd) = PathFd::new(path) else { return Ok(()) };
-        if !rustix::fs::fstat(&fd).is_ok_and(|stat| rustix::fs::FileType::from_raw_mode(stat.st_mode).is_dir()) {
+        if !rustix::fs::fstat(&fd)
+            .is_ok_and(|stat| rustix::fs::FileType::from_raw_mode(stat.st_mode).is_dir())
+        {
             access &= AccessFs::from_file(version(self.abi));
         }
         (&mut self.ruleset).add_rule(PathBeneath::new(fd, access)).map(drop)

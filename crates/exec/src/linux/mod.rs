@@ -55,7 +55,10 @@ impl Jail {
         let give_up_rights = move || {
             // Root could otherwise make its mounts writable again.
             let none = CapabilitySet::empty();
-            set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+            set_capabilities(
+                None,
+                CapabilitySets { effective: none, permitted: none, inheritable: none },
+            )?;
             set_no_new_privs(true)?;
             ruleset.take().map(landlock::enforce).transpose()?;
             filter.as_deref().map_or(Ok(()), seccomp::enforce)
@@ -93,9 +96,12 @@ pub fn hide_sockets(layout: &mut Layout, abi: u8) {
     let table = String::from_utf8_lossy(&table);
     let listed = table.lines().filter_map(|line| Some(&line[line.find(" /")? + 1..]));
     let agent = std::env::var("SSH_AUTH_SOCK").ok();
-    let sockets: std::collections::BTreeSet<_> = listed.chain(WELL_KNOWN).chain(agent.as_deref()).collect();
+    let sockets: std::collections::BTreeSet<_> =
+        listed.chain(WELL_KNOWN).chain(agent.as_deref()).collect();
     for socket in sockets.into_iter().filter_map(|socket| Path::new(socket).canonicalize().ok()) {
-        if layout.access(&socket) == Access::Read && socket.metadata().is_ok_and(|it| it.file_type().is_socket()) {
+        if layout.access(&socket) == Access::Read
+            && socket.metadata().is_ok_and(|it| it.file_type().is_socket())
+        {
             layout.rules.insert(socket, Access::Hidden);
         }
     }

@@ -49,7 +49,8 @@ impl Mounts {
         // Left in sight, they would make renames into these folders fail.
         for pin in &layout.pins {
             let source = on_host(pin);
-            let tree = clone_tree(if is_real_dir(&source) { &source } else { "/dev/null".as_ref() });
+            let tree =
+                clone_tree(if is_real_dir(&source) { &source } else { "/dev/null".as_ref() });
             step(pin.display(), tree.and_then(|tree| attach(&tree, &source)))?;
         }
         make_all_read_only()?;
@@ -61,7 +62,9 @@ impl Mounts {
                 (Some(tree), _) => make_mount_point(&tree, path).and_then(|()| attach(&tree, path)),
                 (None, _) => cover(path).map(|root| covers.push(root)),
             };
-            if !(access == Access::Hidden && mounted.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)) {
+            if !(access == Access::Hidden
+                && mounted.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound))
+            {
                 step(path.display(), mounted)?;
             }
         }
@@ -90,7 +93,8 @@ impl Mounts {
 }
 
 fn on_host(path: &Path) -> PathBuf {
-    path.strip_prefix("/dev/shm").map_or_else(|_| path.to_owned(), |rest| Path::new(STAGED_SHM).join(rest))
+    path.strip_prefix("/dev/shm")
+        .map_or_else(|_| path.to_owned(), |rest| Path::new(STAGED_SHM).join(rest))
 }
 
 /// An exception inside a hidden folder has nothing to be mounted on yet.
@@ -115,7 +119,9 @@ pub fn mount_tmpfs(dir: &Path, options: &CStr) -> io::Result<()> {
 }
 
 pub fn clone_tree(path: &Path) -> io::Result<OwnedFd> {
-    let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE
+        | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_RECURSIVE;
     Ok(open_tree(CWD, path, flags)?)
 }
 

@@ -27,9 +27,22 @@ impl Identity {
 /// # Safety
 /// If the caller has other threads, the child must neither allocate nor take a lock.
 pub unsafe fn fork_into_namespaces() -> io::Result<Option<Pid>> {
-    let flags = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC | libc::CLONE_NEWNET;
+    let flags = libc::CLONE_NEWUSER
+        | libc::CLONE_NEWNS
+        | libc::CLONE_NEWPID
+        | libc::CLONE_NEWIPC
+        | libc::CLONE_NEWNET;
     // SAFETY: with no stack given, the child gets a copy of this one, as after `fork`.
-    match unsafe { libc::syscall(libc::SYS_clone, libc::c_long::from(flags | libc::SIGCHLD), 0_usize, 0_usize, 0_usize, 0_usize) } {
+    match unsafe {
+        libc::syscall(
+            libc::SYS_clone,
+            libc::c_long::from(flags | libc::SIGCHLD),
+            0_usize,
+            0_usize,
+            0_usize,
+            0_usize,
+        )
+    } {
         -1 => Err(io::Error::last_os_error()),
         pid => Ok(Pid::from_raw(pid as i32)),
     }
@@ -44,14 +57,23 @@ pub fn settle(identity: &Identity) -> io::Result<()> {
     write(c"/proc/self/gid_map", &identity.gid_map)?;
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
-    mount(c"proc", c"/proc", c"proc", MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC, None)?;
+    mount(
+        c"proc",
+        c"/proc",
+        c"proc",
+        MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC,
+        None,
+    )?;
     // In a namespace of its own, a command would keep mounts that are later made read-only here.
     write(c"/proc/sys/user/max_user_namespaces", "0")?;
     bring_loopback_up()
 }
 
 fn write(file: &CStr, text: &str) -> io::Result<()> {
-    rustix::io::write(open(file, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?, text.as_bytes())?;
+    rustix::io::write(
+        open(file, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?,
+        text.as_bytes(),
+    )?;
     Ok(())
 }
 
@@ -73,7 +95,11 @@ pub fn make_all_read_only() -> io::Result<()> {
 
 /// `mount` is the root of a mount. Those below it are included if `recursive`.
 pub fn make_read_only(mount: impl AsFd, recursive: bool) -> io::Result<()> {
-    set_read_only(mount.as_fd(), c"", libc::AT_EMPTY_PATH | if recursive { libc::AT_RECURSIVE } else { 0 })
+    set_read_only(
+        mount.as_fd(),
+        c"",
+        libc::AT_EMPTY_PATH | if recursive { libc::AT_RECURSIVE } else { 0 },
+    )
 }
 
 fn set_read_only(dir: BorrowedFd<'_>, path: &CStr, flags: libc::c_int) -> io::Result<()> {
@@ -81,7 +107,14 @@ fn set_read_only(dir: BorrowedFd<'_>, path: &CStr, flags: libc::c_int) -> io::Re
     let attributes: [u64; 4] = [1, 0, 0, 0];
     // SAFETY: both pointers are valid for the call, and the size is that of the struct.
     let result = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, dir.as_raw_fd(), path.as_ptr(), flags, attributes.as_ptr(), size_of_val(&attributes))
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            dir.as_raw_fd(),
+            path.as_ptr(),
+            flags,
+            attributes.as_ptr(),
+            size_of_val(&attributes),
+        )
     };
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }

@@ -14,10 +14,13 @@ pub fn is_public(address: IpAddr) -> bool {
                 | [198, 18..=19, ..]
         ),
         IpAddr::V6(v6) => {
-            let embedded = |high: u16, low: u16| Ipv4Addr::from(u32::from(high) << 16 | u32::from(low));
+            let embedded =
+                |high: u16, low: u16| Ipv4Addr::from(u32::from(high) << 16 | u32::from(low));
             match v6.segments() {
                 // NAT64 and 6to4 lead to the IPv4 address inside them.
-                [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => is_public(embedded(high, low).into()),
+                [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+                    is_public(embedded(high, low).into())
+                }
                 [first, ..] => first & 0xe000 == 0x2000,
             }
         }

@@ -23,7 +23,12 @@ pub struct GateLog {
 
 impl GateLog {
     pub fn new(gate: Arc<dyn NetworkGate>) -> Self {
-        Self { gate, asking: watch::Sender::new(0), turns: Mutex::default(), refusals: Mutex::default() }
+        Self {
+            gate,
+            asking: watch::Sender::new(0),
+            turns: Mutex::default(),
+            refusals: Mutex::default(),
+        }
     }
 
     pub fn host_ports(&self) -> Vec<u16> {

@@ -18,7 +18,10 @@ use crate::wire::{ForeignNetwork, Job, Order};
 pub enum Loopback {
     Host,
     /// That of the spawner's children, or of the container that they enter.
-    Inside { spawner: Weak<Spawner>, network: Option<ForeignNetwork> },
+    Inside {
+        spawner: Weak<Spawner>,
+        network: Option<ForeignNetwork>,
+    },
 }
 
 impl Loopback {
@@ -38,16 +41,22 @@ impl Loopback {
 
     /// belay's own listeners are left out.
     pub async fn listening_ports(&self) -> Result<Vec<u16>, ExecError> {
-        let (listeners, _) = self.ask::<Vec<(u16, u64)>>(|network| Job::ListeningPorts { network }).await?;
-        let own: BTreeSet<_> = crate::files::entries("/proc/self/fd".as_ref()).filter_map(|fd| fd.path().read_link().ok()).collect();
-        let others = listeners.into_iter().filter(|(_, inode)| !own.contains(&PathBuf::from(format!("socket:[{inode}]"))));
+        let (listeners, _) =
+            self.ask::<Vec<(u16, u64)>>(|network| Job::ListeningPorts { network }).await?;
+        let own: BTreeSet<_> = crate::files::entries("/proc/self/fd".as_ref())
+            .filter_map(|fd| fd.path().read_link().ok())
+            .collect();
+        let others = listeners
+            .into_iter()
+            .filter(|(_, inode)| !own.contains(&PathBuf::from(format!("socket:[{inode}]"))));
         Ok(others.map(|(port, _)| port).collect::<BTreeSet<_>>().into_iter().collect())
     }
 
     async fn socket(&self, address: SocketAddr) -> Result<TcpSocket, ExecError> {
         let ipv6 = address.is_ipv6();
         if let Self::Host = self {
-            return if ipv6 { TcpSocket::new_v6() } else { TcpSocket::new_v4() }.map_err(ExecError::sandbox);
+            return if ipv6 { TcpSocket::new_v6() } else { TcpSocket::new_v4() }
+                .map_err(ExecError::sandbox);
         }
         let ((), mut fds) = self.ask(|network| Job::Socket { ipv6, network }).await?;
         let socket = fds.pop().ok_or_else(|| ExecError::sandbox("too many open files"))?;
@@ -68,7 +77,11 @@ impl Loopback {
 /// In a keeper. A socket stays in the network that it was made in, whoever holds it.
 pub fn make_socket(ipv6: bool, network: Option<&ForeignNetwork>) -> io::Result<OwnedFd> {
     network.map(ForeignNetwork::enter).transpose()?;
-    let socket = rustix::net::socket(if ipv6 { AddressFamily::INET6 } else { AddressFamily::INET }, SocketType::STREAM, None)?;
+    let socket = rustix::net::socket(
+        if ipv6 { AddressFamily::INET6 } else { AddressFamily::INET },
+        SocketType::STREAM,
+        None,
+    )?;
     rustix::io::ioctl_fionbio(&socket, true)?;
     Ok(socket)
 }
@@ -77,7 +90,8 @@ pub fn make_socket(ipv6: bool, network: Option<&ForeignNetwork>) -> io::Result<O
 pub fn listening_ports(network: Option<&ForeignNetwork>) -> io::Result<Vec<(u16, u64)>> {
     const LISTENING: &str = "0A";
     network.map(ForeignNetwork::enter).transpose()?;
-    let tables = std::fs::read_to_string("/proc/net/tcp")? + &std::fs::read_to_string("/proc/net/tcp6").unwrap_or_default();
+    let tables = std::fs::read_to_string("/proc/net/tcp")?
+        + &std::fs::read_to_string("/proc/net/tcp6").unwrap_or_default();
     let listener = |line: &str| {
         let fields: Vec<_> = line.split_whitespace().collect();
         let port = u16::from_str_radix(fields.get(1)?.rsplit_once(':')?.1, 16).ok()?;
@@ -104,7 +118,8 @@ impl ForeignNetwork {
         {
             use rustix::thread::move_into_link_name_space;
             use std::{fs::File, os::fd::AsFd};
-            let (user, network) = (File::open(self.namespace("user"))?, File::open(self.namespace("net"))?);
+            let (user, network) =
+                (File::open(self.namespace("user"))?, File::open(self.namespace("net"))?);
             // A rootful container shares our user namespace, which cannot be entered again.
             let _ = move_into_link_name_space(user.as_fd(), None);
             move_into_link_name_space(network.as_fd(), None)?;

@@ -76,7 +76,12 @@ impl Network {
             self.bring_in_host_ports(loopback, &mut doors).await;
         }
         let url = format!("http://{address}");
-        for (name, value) in [("http_proxy", &*url), ("https_proxy", &url), ("all_proxy", &url), ("no_proxy", "localhost,127.0.0.1,::1")] {
+        for (name, value) in [
+            ("http_proxy", &*url),
+            ("https_proxy", &url),
+            ("all_proxy", &url),
+            ("no_proxy", "localhost,127.0.0.1,::1"),
+        ] {
             environment::set(env, [(name.to_owned(), value), (name.to_uppercase(), value)]);
         }
         Ok(address.port())
@@ -91,14 +96,20 @@ impl Network {
 
     async fn bring_in_host_ports(&self, loopback: &Loopback, doors: &mut Doors) {
         let ports = self.gate.host_ports();
-        for (_, withdrawn) in doors.brought_in.extract_if(.., |port, open| open.is_empty() || !ports.contains(port)).collect::<Vec<_>>() {
+        for (_, withdrawn) in doors
+            .brought_in
+            .extract_if(.., |port, open| open.is_empty() || !ports.contains(port))
+            .collect::<Vec<_>>()
+        {
             for mut door in withdrawn {
                 door.task.shutdown().await;
             }
         }
         for port in ports {
             // Bridging a port both ways would send each connection round for ever.
-            if doors.brought_in.contains_key(&port) || doors.exposed.values().any(|door| door.address.port() == port) {
+            if doors.brought_in.contains_key(&port)
+                || doors.exposed.values().any(|door| door.address.port() == port)
+            {
                 continue;
             }
             let mut opened = Vec::new();
@@ -106,14 +117,20 @@ impl Network {
                 // If the port is taken, a server in the sandbox has it; the next command tries again.
                 let Ok(listener) = loopback.listen((address, port).into()).await else { break };
                 let gate = self.gate.clone();
-                let serve = move |client| bridge(client, gate.host_ports().contains(&port).then(|| HOST.clone()), port);
+                let serve = move |client| {
+                    bridge(client, gate.host_ports().contains(&port).then(|| HOST.clone()), port)
+                };
                 opened.extend(Door::open(listener, serve));
             }
             doors.brought_in.insert(port, opened);
         }
     }
 
-    pub async fn expose(&self, loopback: &Arc<Loopback>, port: u16) -> Result<SocketAddr, ExecError> {
+    pub async fn expose(
+        &self,
+        loopback: &Arc<Loopback>,
+        port: u16,
+    ) -> Result<SocketAddr, ExecError> {
         let mut doors = self.doors_of(loopback).await;
         if doors.brought_in.get(&port).is_some_and(|open| !open.is_empty()) {
             return Ok(localhost(port));

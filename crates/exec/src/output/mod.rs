@@ -138,7 +138,8 @@ impl Recorder {
 fn whole_characters(bytes: &[u8]) -> usize {
     (bytes.len().saturating_sub(3)..bytes.len())
         .find(|&start| {
-            str::from_utf8(&bytes[start..]).is_err_and(|e| e.valid_up_to() == 0 && e.error_len().is_none())
+            str::from_utf8(&bytes[start..])
+                .is_err_and(|e| e.valid_up_to() == 0 && e.error_len().is_none())
         })
         .unwrap_or(bytes.len())
 }
@@ -152,9 +153,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..300 {
             let length = random.usize(..400);
-            let text: String = (0..length).map(|_| ['a', '\n', 'é', '語', '🦀'][random.usize(..5)]).collect();
+            let text: String =
+                (0..length).map(|_| ['a', '\n', 'é', '語', '🦀'][random.usize(..5)]).collect();
             let cap = random.usize(SMALLEST_CAP..700);
-            let mut recorder = Recorder::new(Capture { max_text_bytes: cap, ..Capture::default() }, false);
+            let mut recorder =
+                Recorder::new(Capture { max_text_bytes: cap, ..Capture::default() }, false);
             text.as_bytes().chunks(random.usize(1..90)).for_each(|chunk| recorder.push(0, chunk));
 
             let output = recorder.take();
@@ -167,7 +170,10 @@ mod tests {
                 Some((head, rest)) => {
                     let (count, tail) = rest.split_once(" bytes left out ...]\n").unwrap();
                     assert!(text.starts_with(head) && text.ends_with(tail));
-                    assert_eq!(head.len() + count.parse::<usize>().unwrap() + tail.len(), text.len());
+                    assert_eq!(
+                        head.len() + count.parse::<usize>().unwrap() + tail.len(),
+                        text.len()
+                    );
                 }
             }
         }

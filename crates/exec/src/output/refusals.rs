@@ -22,7 +22,8 @@ pub fn guess_refusals(status: Status, output: &Output) -> Vec<Blocked> {
     let lowered = text.to_ascii_lowercase();
     let evidence = |signs: &[&str]| {
         let found = signs.iter().find_map(|sign| lowered.find(sign))?;
-        let line = text[text[..found].rfind('\n').map_or(0, |end| end + 1)..].lines().next()?.trim();
+        let line =
+            text[text[..found].rfind('\n').map_or(0, |end| end + 1)..].lines().next()?.trim();
         Some(line[..line.floor_char_boundary(EVIDENCE_BYTES)].to_owned())
     };
     let file = evidence(&FILE_SIGNS).map(|evidence| Blocked::File { evidence });

@@ -28,17 +28,49 @@ pub struct Cache {
 
 const CACHES: [Cache; 8] = [
     Cache { name: "cargo", variable: "CARGO_HOME", in_home: ".cargo", redirects: &["CARGO_HOME"] },
-    Cache { name: "npm", variable: "npm_config_cache", in_home: ".npm", redirects: &["npm_config_cache"] },
-    Cache { name: "go", variable: "GOPATH", in_home: "go/pkg", redirects: &["GOPATH", "GOMODCACHE"] },
-    Cache { name: "gradle", variable: "GRADLE_USER_HOME", in_home: ".gradle", redirects: &["GRADLE_USER_HOME"] },
+    Cache {
+        name: "npm",
+        variable: "npm_config_cache",
+        in_home: ".npm",
+        redirects: &["npm_config_cache"],
+    },
+    Cache {
+        name: "go",
+        variable: "GOPATH",
+        in_home: "go/pkg",
+        redirects: &["GOPATH", "GOMODCACHE"],
+    },
+    Cache {
+        name: "gradle",
+        variable: "GRADLE_USER_HOME",
+        in_home: ".gradle",
+        redirects: &["GRADLE_USER_HOME"],
+    },
     Cache { name: "maven", variable: "", in_home: ".m2", redirects: &[] },
-    Cache { name: "nuget", variable: "NUGET_PACKAGES", in_home: ".nuget", redirects: &["NUGET_PACKAGES"] },
-    Cache { name: "bun", variable: "BUN_INSTALL_CACHE_DIR", in_home: ".bun/install/cache", redirects: &["BUN_INSTALL_CACHE_DIR"] },
+    Cache {
+        name: "nuget",
+        variable: "NUGET_PACKAGES",
+        in_home: ".nuget",
+        redirects: &["NUGET_PACKAGES"],
+    },
+    Cache {
+        name: "bun",
+        variable: "BUN_INSTALL_CACHE_DIR",
+        in_home: ".bun/install/cache",
+        redirects: &["BUN_INSTALL_CACHE_DIR"],
+    },
     Cache {
         name: "xdg",
         variable: "XDG_CACHE_HOME",
         in_home: ".cache",
-        redirects: &["PIP_CACHE_DIR", "UV_CACHE_DIR", "GOCACHE", "YARN_CACHE_FOLDER", "CCACHE_DIR", "DENO_DIR"],
+        redirects: &[
+            "PIP_CACHE_DIR",
+            "UV_CACHE_DIR",
+            "GOCACHE",
+            "YARN_CACHE_FOLDER",
+            "CCACHE_DIR",
+            "DENO_DIR",
+        ],
     },
 ];
 
@@ -47,7 +79,8 @@ impl Cache {
     fn on_host(&self) -> Option<PathBuf> {
         let moved = Some(self.variable).filter(|name| !name.is_empty()).and_then(std::env::var_os);
         // Go keeps sources beside its cache, and edits to them must not vanish into an overlay.
-        let moved = moved.map(|dir| Path::new(&dir).join(if self.name == "go" { "pkg" } else { "" }));
+        let moved =
+            moved.map(|dir| Path::new(&dir).join(if self.name == "go" { "pkg" } else { "" }));
         moved.or_else(|| Some(std::env::home_dir()?.join(self.in_home)))?.canonicalize().ok()
     }
 
@@ -93,7 +126,8 @@ pub fn open_own(store: &Path) -> Result<PathBuf, ExecError> {
 
 fn prune(stores: &Path) {
     for store in entries(stores) {
-        let unused = store.metadata().and_then(|it| it.modified()).ok().and_then(|at| at.elapsed().ok());
+        let unused =
+            store.metadata().and_then(|it| it.modified()).ok().and_then(|at| at.elapsed().ok());
         if unused.is_some_and(|unused| unused > UNUSED_LIMIT) {
             remove_tree(&store.path());
         }
@@ -103,7 +137,10 @@ fn prune(stores: &Path) {
 /// The variables that point tools into `own`, for the caches that have no overlay.
 pub fn redirect(roots: &Roots, own: &Path, overlaid: &[String]) -> Vec<(&'static str, PathBuf)> {
     let mut variables = Vec::new();
-    for cache in CACHES.iter().filter(|cache| !overlaid.iter().any(|name| name == cache.name) && !cache.is_granted(roots)) {
+    for cache in CACHES
+        .iter()
+        .filter(|cache| !overlaid.iter().any(|name| name == cache.name) && !cache.is_granted(roots))
+    {
         let place = |variable: &'static str| (variable, own.join(variable.to_lowercase()));
         variables.extend(cache.redirects.iter().copied().map(place));
         match (cache.name, cache.on_host()) {
@@ -118,12 +155,18 @@ pub fn redirect(roots: &Roots, own: &Path, overlaid: &[String]) -> Vec<(&'static
 /// Links in what the host has downloaded, so that a build needs no network for it.
 fn seed_cargo(host: &Path, own: &Path) {
     // Each folder, and how many levels below it are real folders, which cargo can add to.
-    const MIRRORED: [(&str, usize); 5] =
-        [("registry/index", 4), ("registry/cache", 1), ("registry/src", 1), ("git/db", 0), ("git/checkouts", 1)];
+    const MIRRORED: [(&str, usize); 5] = [
+        ("registry/index", 4),
+        ("registry/cache", 1),
+        ("registry/src", 1),
+        ("git/db", 0),
+        ("git/checkouts", 1),
+    ];
     if !make_real_dir(own) {
         return;
     }
-    for name in ["config.toml", "config", "bin"].into_iter().filter(|name| host.join(name).exists()) {
+    for name in ["config.toml", "config", "bin"].into_iter().filter(|name| host.join(name).exists())
+    {
         let _ = symlink(host.join(name), own.join(name));
     }
     for (name, levels) in MIRRORED {
@@ -144,7 +187,8 @@ fn mirror(from: &Path, to: &Path, levels: usize) {
             mirror(&entry.path(), &target, levels - 1);
         } else if entry.file_name() == "config.json" {
             // Cargo fails if it cannot rewrite this one.
-            let _ = File::create_new(target).and_then(|mut copy| io::copy(&mut File::open(entry.path())?, &mut copy));
+            let _ = File::create_new(target)
+                .and_then(|mut copy| io::copy(&mut File::open(entry.path())?, &mut copy));
         } else {
             let _ = symlink(entry.path(), target);
         }

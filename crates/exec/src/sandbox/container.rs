@@ -25,7 +25,8 @@ const START_PATIENCE: Duration = Duration::from_secs(60);
 /// Marks this shell and its descendants with the number in `$1`, as a limit that Linux ignores and
 /// that they cannot raise. Shells differ in their letter for it.
 pub const MARK: &str = r#"{ ulimit -x "$1" || ulimit -w "$1"; } 2>/dev/null || { echo "belay: this image's sh cannot limit file locks" >&2; exit 126; }"#;
-const MARKED: &str = r#"marked() { grep -ls "^Max file locks .* $mark  *locks" /proc/[0-9]*/limits; }"#;
+const MARKED: &str =
+    r#"marked() { grep -ls "^Max file locks .* $mark  *locks" /proc/[0-9]*/limits; }"#;
 
 /// Runs the shell, and stays for as long as any of its tree does. Arguments: mark, status file,
 /// then the shell's own.
@@ -59,9 +60,15 @@ pub struct Container {
 }
 
 impl Sandbox {
-    pub(super) async fn prepare_container(&self, options: &ContainerOptions, request: Request<'_>) -> Result<Launch, ExecError> {
+    pub(super) async fn prepare_container(
+        &self,
+        options: &ContainerOptions,
+        request: Request<'_>,
+    ) -> Result<Launch, ExecError> {
         let options = options.clone();
-        let engine = tokio::task::spawn_blocking(move || Engine::find(&options)).await.map_err(ExecError::sandbox)??;
+        let engine = tokio::task::spawn_blocking(move || Engine::find(&options))
+            .await
+            .map_err(ExecError::sandbox)??;
         let layout = self.container_layout(&request)?;
         let mut env = self.container_env(&request)?;
         let session = match request.is_read_only() {
@@ -77,21 +84,32 @@ impl Sandbox {
         }
         let mark = fastrand::u32(1_000_000..1 << 31).to_string();
         let status_file = request.temp.join(format!(".belay-{mark}"));
-        let script = |text: String| vec!["-c".into(), text.into(), "sh".into(), OsString::from(&mark), status_file.clone().into()];
+        let script = |text: String| {
+            vec![
+                "-c".into(),
+                text.into(),
+                "sh".into(),
+                OsString::from(&mark),
+                status_file.clone().into(),
+            ]
+        };
         let (start, kill) = match &session {
             Some(container) if container.layout == layout => {
                 let shell = strings(&[&container.name, "sh"]);
-                let start = [engine.command(&["exec", "--interactive"]), options, shell.clone()].concat();
+                let start =
+                    [engine.command(&["exec", "--interactive"]), options, shell.clone()].concat();
                 (start, [engine.command(&["exec"]), shell, script(killer())].concat())
             }
             _ => {
                 let name = unique_name();
-                let network = session.as_ref().map_or("none".into(), |it| format!("container:{}", it.name));
+                let network =
+                    session.as_ref().map_or("none".into(), |it| format!("container:{}", it.name));
                 (engine.run(&name, &network, &layout, options)?, engine.remove(&name))
             }
         };
         let argv = [start, script(wrapper()), shell_arguments(request.script)].concat();
-        let mut launch = self.engine_launch(&request, argv, Remote { status_file: Some(status_file), kill });
+        let mut launch =
+            self.engine_launch(&request, argv, Remote { status_file: Some(status_file), kill });
         launch.run.guard = session.is_some().then_some(request.git.guard);
         if let Some(container) = session {
             launch.lease.container = Some(container.process.clone());
@@ -118,7 +136,15 @@ impl Sandbox {
         let mut env = Env::new();
         let home = request.own_caches()?.0;
         environment::set(&mut env, UNATTENDED);
-        environment::set(&mut env, [("TMPDIR", request.temp), ("HOME", &home), ("CARGO_HOME", &home.join(".cargo")), ("GOPATH", &home.join("go"))]);
+        environment::set(
+            &mut env,
+            [
+                ("TMPDIR", request.temp),
+                ("HOME", &home),
+                ("CARGO_HOME", &home.join(".cargo")),
+                ("GOPATH", &home.join("go")),
+            ],
+        );
         environment::set(&mut env, git_config().map(|file| ("GIT_CONFIG_GLOBAL", file)));
         environment::set(&mut env, request.env.iter().cloned());
         environment::keep_git_attached(&mut env);
@@ -127,11 +153,18 @@ impl Sandbox {
 
     fn engine_launch(&self, request: &Request<'_>, argv: Vec<OsString>, remote: Remote) -> Launch {
         let env = environment::inherited(&self.spec.hidden_env);
-        Launch::on_host(request.supervisor, Run { argv, env, cwd: "/".into(), remote: Some(remote), ..Run::default() })
+        Launch::on_host(
+            request.supervisor,
+            Run { argv, env, cwd: "/".into(), remote: Some(remote), ..Run::default() },
+        )
     }
 
     /// It is replaced if it died, or if nothing runs in it and its layout is out of date.
-    async fn session_container(&self, engine: &Engine, request: &Request<'_>) -> Result<Arc<Container>, ExecError> {
+    async fn session_container(
+        &self,
+        engine: &Engine,
+        request: &Request<'_>,
+    ) -> Result<Arc<Container>, ExecError> {
         let layout = self.container_layout(&Request {
             confinement: Confinement::WorkspaceWrite,
             git: GitPlan::new(&request.roots.workspace, false, self.shared.started),
@@ -147,26 +180,43 @@ impl Sandbox {
         if let Some(old) = slot.take() {
             old.process.stop().await;
         }
-        let started = tokio::time::timeout(START_PATIENCE, self.start_container(engine, request, layout)).await;
-        let container = started.map_err(|_| ExecError::sandbox("the container did not start within a minute"))??;
+        let started =
+            tokio::time::timeout(START_PATIENCE, self.start_container(engine, request, layout))
+                .await;
+        let container = started
+            .map_err(|_| ExecError::sandbox("the container did not start within a minute"))??;
         Ok(slot.insert(Arc::new(container)).clone())
     }
 
-    async fn start_container(&self, engine: &Engine, request: &Request<'_>, layout: Layout) -> Result<Container, ExecError> {
+    async fn start_container(
+        &self,
+        engine: &Engine,
+        request: &Request<'_>,
+        layout: Layout,
+    ) -> Result<Container, ExecError> {
         let name = unique_name();
         // The shell reaps orphans while it waits for `cat`, which ends if the keeper does.
         let idle = strings(&["-c", "echo \"$(readlink /proc/self/ns/net)\"; cat; exit"]);
         let argv = [engine.run(&name, "none", &layout, Vec::new())?, idle].concat();
-        let launch = self.engine_launch(request, argv, Remote { status_file: None, kill: engine.remove(&name) });
+        let launch = self.engine_launch(
+            request,
+            argv,
+            Remote { status_file: None, kill: engine.remove(&name) },
+        );
         let (process, link) = first_line(launch).await?;
         let inspect = engine.command(&["inspect", "--format", "{{.State.Pid}}", &name]);
         let remote = Remote { status_file: None, kill: Vec::new() };
         let (inspection, pid) = first_line(self.engine_launch(request, inspect, remote)).await?;
         inspection.finished().await;
         // With a remote engine the id means nothing here, and the link will not match.
-        let network = pid.parse().ok().map(|pid| ForeignNetwork { pid, link }).filter(ForeignNetwork::is_here);
+        let network = pid
+            .parse()
+            .ok()
+            .map(|pid| ForeignNetwork { pid, link })
+            .filter(ForeignNetwork::is_here);
         let spawner = Arc::downgrade(&request.supervisor.spawner);
-        let loopback = network.map(|network| Arc::new(Loopback::Inside { spawner, network: Some(network) }));
+        let loopback =
+            network.map(|network| Arc::new(Loopback::Inside { spawner, network: Some(network) }));
         Ok(Container { name, layout, process: Arc::new(process), loopback })
     }
 }
@@ -175,8 +225,12 @@ impl Sandbox {
 async fn first_line(launch: Launch) -> Result<(Process, String), ExecError> {
     let connect = || {
         let ((stdin, held), (writer, reader)) = (std::io::pipe()?, pipe::pipe()?);
-        let (stdin, stdout, held) = (stdin.into(), Some(writer.into_blocking_fd()?), Some(held.into()));
-        std::io::Result::Ok((Streams { stdin, stdout, held, capture: Capture::default(), on_output: None }, reader))
+        let (stdin, stdout, held) =
+            (stdin.into(), Some(writer.into_blocking_fd()?), Some(held.into()));
+        std::io::Result::Ok((
+            Streams { stdin, stdout, held, capture: Capture::default(), on_output: None },
+            reader,
+        ))
     };
     let (streams, stdout) = connect().map_err(ExecError::sandbox)?;
     let process = Process::launch(launch, streams)?;
@@ -185,7 +239,10 @@ async fn first_line(launch: Launch) -> Result<(Process, String), ExecError> {
         Ok(Some(line)) => Ok((process, line)),
         _ => {
             let status = process.finished().await;
-            Err(ExecError::sandbox(format!("the container engine failed ({status}): {}", process.tail().trim())))
+            Err(ExecError::sandbox(format!(
+                "the container engine failed ({status}): {}",
+                process.tail().trim()
+            )))
         }
     }
 }
@@ -193,5 +250,7 @@ async fn first_line(launch: Launch) -> Result<(Process, String), ExecError> {
 /// Commits need the user's name.
 fn git_config() -> Option<std::path::PathBuf> {
     let home = std::env::home_dir()?;
-    [".gitconfig", ".config/git/config"].iter().find_map(|name| Path::canonicalize(&home.join(name)).ok())
+    [".gitconfig", ".config/git/config"]
+        .iter()
+        .find_map(|name| Path::canonicalize(&home.join(name)).ok())
 }

@@ -86,7 +86,8 @@ const MOVED_BY: [(&str, &str); 7] = [
 ];
 
 /// Root can read these without any capability.
-const SYSTEM: [&str; 5] = ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private", "/run/secrets"];
+const SYSTEM: [&str; 5] =
+    ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private", "/run/secrets"];
 
 /// Most of them will not exist.
 pub fn locations() -> Vec<PathBuf> {
@@ -106,7 +107,8 @@ pub fn locations() -> Vec<PathBuf> {
         paths.extend(IN_HOME.map(|name| home.join(name)));
         for (name, words) in SOMETIMES {
             let path = home.join(name);
-            let has_secret = read_text(&path).is_some_and(|text| words.iter().any(|word| text.contains(word)));
+            let has_secret =
+                read_text(&path).is_some_and(|text| words.iter().any(|word| text.contains(word)));
             paths.extend(has_secret.then_some(path));
         }
     }

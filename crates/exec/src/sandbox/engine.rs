@@ -34,27 +34,41 @@ impl Engine {
             return Ok(found.clone());
         }
         let program = match &options.engine {
-            Some(engine) => find_program(engine).ok_or_else(|| format!("`{engine}` was not found; check `sandbox.engine`")),
-            None => find_program("podman").or_else(|| find_program("docker")).ok_or_else(|| "neither podman nor docker is installed".into()),
+            Some(engine) => find_program(engine)
+                .ok_or_else(|| format!("`{engine}` was not found; check `sandbox.engine`")),
+            None => find_program("podman")
+                .or_else(|| find_program("docker"))
+                .ok_or_else(|| "neither podman nor docker is installed".into()),
         };
         let mut prefix: Vec<OsString> = vec![program.map_err(ExecError::sandbox)?.into()];
         let ask = |prefix: &[OsString], args: &[&str]| output(&[prefix, &strings(args)].concat());
         let is_podman = ask(&prefix, &["--version"])?.contains("podman");
-        let old_cgroups = cfg!(target_os = "linux") && !Path::new("/sys/fs/cgroup/cgroup.controllers").exists();
+        let old_cgroups =
+            cfg!(target_os = "linux") && !Path::new("/sys/fs/cgroup/cgroup.controllers").exists();
         if is_podman && old_cgroups && find_program("runc").is_some() {
             // crun, the usual runtime, refuses a mix of cgroup versions.
             prefix.push("--runtime=runc".into());
         }
         ask(&prefix, &["image", "inspect", "--", &options.image]).map_err(|error| match error {
-            ExecError::Sandbox { reason } => ExecError::sandbox(format!("{reason} (belay never pulls `sandbox.image`; pull or build it first)")),
+            ExecError::Sandbox { reason } => ExecError::sandbox(format!(
+                "{reason} (belay never pulls `sandbox.image`; pull or build it first)"
+            )),
             other => other,
         })?;
         let is_rootless = match is_podman {
             true => !geteuid().is_root(),
-            false => ask(&prefix, &["info", "--format", "{{.SecurityOptions}}"])?.contains("rootless"),
+            false => {
+                ask(&prefix, &["info", "--format", "{{.SecurityOptions}}"])?.contains("rootless")
+            }
         };
         let enforces_limits = !(is_rootless && old_cgroups);
-        let engine = Arc::new(Self { options: options.clone(), prefix, is_podman, is_rootless, enforces_limits });
+        let engine = Arc::new(Self {
+            options: options.clone(),
+            prefix,
+            is_podman,
+            is_rootless,
+            enforces_limits,
+        });
         lock(&FOUND).push(engine.clone());
         Ok(engine)
     }
@@ -71,11 +85,42 @@ impl Engine {
     }
 
     /// Up to the image. `extra` has more options, and what follows are arguments for `sh`.
-    pub fn run(&self, name: &str, network: &str, layout: &Layout, extra: Vec<OsString>) -> Result<Vec<OsString>, ExecError> {
-        let user = if self.is_rootless { "0:0".into() } else { format!("{}:{}", geteuid().as_raw(), getegid().as_raw()) };
-        let mut argv = self.command(&["run", "--rm", "--interactive", "--pull=never", "--name", name, "--network", network, "--user", &user]);
-        argv.extend(strings(&["--label=belay", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"]));
-        argv.extend(strings(&["--read-only", "--tmpfs=/tmp:rw,exec,mode=1777", "--log-driver=none", "--entrypoint=sh"]));
+    pub fn run(
+        &self,
+        name: &str,
+        network: &str,
+        layout: &Layout,
+        extra: Vec<OsString>,
+    ) -> Result<Vec<OsString>, ExecError> {
+        let user = if self.is_rootless {
+            "0:0".into()
+        } else {
+            format!("{}:{}", geteuid().as_raw(), getegid().as_raw())
+        };
+        let mut argv = self.command(&[
+            "run",
+            "--rm",
+            "--interactive",
+            "--pull=never",
+            "--name",
+            name,
+            "--network",
+            network,
+            "--user",
+            &user,
+        ]);
+        argv.extend(strings(&[
+            "--label=belay",
+            "--cap-drop=ALL",
+            "--security-opt=no-new-privileges",
+            "--security-opt=label=disable",
+        ]));
+        argv.extend(strings(&[
+            "--read-only",
+            "--tmpfs=/tmp:rw,exec,mode=1777",
+            "--log-driver=none",
+            "--entrypoint=sh",
+        ]));
         if self.is_podman {
             argv.push("--http-proxy=false".into());
         }
@@ -88,7 +133,10 @@ impl Engine {
         }
         if self.enforces_limits {
             let ContainerOptions { memory_mb, max_processes, cpus, .. } = self.options;
-            argv.extend([format!("--memory={memory_mb}m"), format!("--pids-limit={max_processes}")].map(Into::into));
+            argv.extend(
+                [format!("--memory={memory_mb}m"), format!("--pids-limit={max_processes}")]
+                    .map(Into::into),
+            );
             argv.extend(cpus.map(|cpus| format!("--cpus={cpus}").into()));
         }
         argv.extend(self.mounts(layout)?);
@@ -99,11 +147,15 @@ impl Engine {
 
     fn mounts(&self, layout: &Layout) -> Result<Vec<OsString>, ExecError> {
         let pins = layout.pins.iter().filter(|pin| !pin.is_symlink());
-        let mut rules: BTreeMap<&PathBuf, Access> = pins.map(|pin| (pin, layout.access(pin))).collect();
+        let mut rules: BTreeMap<&PathBuf, Access> =
+            pins.map(|pin| (pin, layout.access(pin))).collect();
         rules.extend(layout.rules.iter().map(|(path, access)| (path, *access)));
         let mount = |(path, access): (&PathBuf, Access)| {
             let Some(text) = path.to_str().filter(|text| !text.contains(':')) else {
-                return Err(ExecError::sandbox(format!("a container cannot mount {}, as it has a colon in its name", path.display())));
+                return Err(ExecError::sandbox(format!(
+                    "a container cannot mount {}, as it has a colon in its name",
+                    path.display()
+                )));
             };
             Ok(OsString::from(match access {
                 Access::Write => format!("--volume={text}:{text}"),
@@ -131,7 +183,11 @@ fn output(argv: &[OsString]) -> Result<String, ExecError> {
     let run = || {
         let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
         let mut command = Command::new(&argv[0]);
-        command.args(&argv[1..]).stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
+        command
+            .args(&argv[1..])
+            .stdin(Stdio::null())
+            .stdout(files[0].try_clone()?)
+            .stderr(files[1].try_clone()?);
         let status = crate::supervisor::wait_bounded(command.spawn()?, Instant::now() + PATIENCE)?;
         let file = &mut files[usize::from(!status.success())];
         let mut bytes = Vec::new();
@@ -141,7 +197,9 @@ fn output(argv: &[OsString]) -> Result<String, ExecError> {
     };
     match run() {
         Ok((status, text)) if status.success() => Ok(text),
-        Ok((status, text)) => Err(ExecError::sandbox(format!("{} failed ({status}): {text}", argv[0].display()))),
+        Ok((status, text)) => {
+            Err(ExecError::sandbox(format!("{} failed ({status}): {text}", argv[0].display())))
+        }
         Err(error) => Err(ExecError::sandbox(format!("{}: {error}", argv[0].display()))),
     }
 }
@@ -155,15 +213,23 @@ pub fn probe(options: &ContainerOptions) -> Result<(Level, Vec<String>), ExecErr
     let rules = [(open.clone(), Access::Write), (closed.clone(), Access::Read)].into();
     let layout = Layout { rules, ..Layout::empty(Access::Hidden) };
     let mut argv = engine.run(&unique_name(), "none", &layout, Vec::new())?;
-    let script = format!("{}; (: > \"$0/closed/file\") 2>&-; : > \"$0/file\"; grep -q . /proc/self/limits", super::container::MARK);
+    let script = format!(
+        "{}; (: > \"$0/closed/file\") 2>&-; : > \"$0/file\"; grep -q . /proc/self/limits",
+        super::container::MARK
+    );
     argv.extend(["-c".into(), script.into(), open.clone().into(), "1000000".into()]);
     output(&argv)?;
     if closed.join("file").exists() || !open.join("file").exists() {
-        return Err(ExecError::sandbox("the container engine does not mount this machine's folders as asked"));
+        return Err(ExecError::sandbox(
+            "the container engine does not mount this machine's folders as asked",
+        ));
     }
     let mut gaps = Vec::new();
     if !engine.enforces_limits {
-        gaps.push("Memory, CPU and process limits are off: a rootless engine needs cgroups v2 for them.".into());
+        gaps.push(
+            "Memory, CPU and process limits are off: a rootless engine needs cgroups v2 for them."
+                .into(),
+        );
     }
     if cfg!(target_os = "macos") || !(engine.is_rootless || geteuid().is_root()) {
         gaps.push("belay cannot reach into this engine's containers, so they have no network at all and their ports cannot be opened.".into());

@@ -35,9 +35,16 @@ impl Roots {
         let outside = |path: &&PathBuf| {
             follow(path).1.iter().all(|step| !step.starts_with(&workspace) || *step == workspace)
         };
-        let writable: Vec<_> = spec.writable.iter().filter(outside).filter_map(|path| path.canonicalize().ok()).collect();
+        let writable: Vec<_> = spec
+            .writable
+            .iter()
+            .filter(outside)
+            .filter_map(|path| path.canonicalize().ok())
+            .collect();
         if writable.iter().chain([&workspace]).any(|root| root.parent().is_none()) {
-            return Err(ExecError::sandbox("the root folder cannot be writable; work in a folder below it"));
+            return Err(ExecError::sandbox(
+                "the root folder cannot be writable; work in a folder below it",
+            ));
         }
         Ok(Self { cache_store: caches::store(&spec.cache_dir, &workspace), workspace, writable })
     }
@@ -67,15 +74,23 @@ impl Layout {
         extra: impl Iterator<Item = (PathBuf, Access)>,
     ) -> Self {
         let mut layout = Self::empty(elsewhere);
-        let granted = if confinement == Confinement::ReadOnly { Access::Read } else { Access::Write };
+        let granted =
+            if confinement == Confinement::ReadOnly { Access::Read } else { Access::Write };
         let mut grants: BTreeMap<_, _> = extra.collect();
-        grants.extend(roots.writable.iter().chain([&roots.workspace]).map(|root| (root.clone(), granted)));
+        grants.extend(
+            roots.writable.iter().chain([&roots.workspace]).map(|root| (root.clone(), granted)),
+        );
         layout.rules.clone_from(&grants);
         for path in credentials::locations().iter().chain(&spec.unreadable) {
             layout.restrict(path, Access::Hidden);
         }
         layout.rules.extend(grants);
-        for path in spec.readable.iter().filter_map(|path| path.canonicalize().ok()).chain(git.own_dirs.iter().cloned()) {
+        for path in spec
+            .readable
+            .iter()
+            .filter_map(|path| path.canonicalize().ok())
+            .chain(git.own_dirs.iter().cloned())
+        {
             if layout.access(&path) == Access::Hidden {
                 layout.rules.insert(path, Access::Read);
             }

@@ -18,8 +18,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use container::Container;
-pub use layout::{Access, Layout};
 use layout::Roots;
+pub use layout::{Access, Layout};
 use temp::TempFolder;
 
 use crate::git::GitPlan;
@@ -61,10 +61,16 @@ struct Request<'a> {
 impl Sandbox {
     pub fn new(spec: Arc<Spec>, parent: Option<&Self>) -> Self {
         let fresh = || {
-            Arc::new(Shared { started: SystemTime::now(), temp: Arc::new(TempFolder::new()), native: Default::default() })
+            Arc::new(Shared {
+                started: SystemTime::now(),
+                temp: Arc::new(TempFolder::new()),
+                native: Default::default(),
+            })
         };
         Self {
-            shared: parent.filter(|parent| parent.spec.backend == spec.backend).map_or_else(fresh, |parent| parent.shared.clone()),
+            shared: parent
+                .filter(|parent| parent.spec.backend == spec.backend)
+                .map_or_else(fresh, |parent| parent.shared.clone()),
             network: Network::new(spec.network.clone()),
             spec,
             roots: OnceLock::new(),
@@ -74,13 +80,20 @@ impl Sandbox {
         }
     }
 
-    pub async fn prepare(&self, supervisor: &Arc<Supervisor>, script: &str, env: &[(String, String)], confinement: Confinement) -> Result<Launch, ExecError> {
+    pub async fn prepare(
+        &self,
+        supervisor: &Arc<Supervisor>,
+        script: &str,
+        env: &[(String, String)],
+        confinement: Confinement,
+    ) -> Result<Launch, ExecError> {
         let roots = self.roots()?;
         let temp = self.shared.temp.clone();
         temp.create(supervisor)?;
         let writes_git = confinement == Confinement::GitWrite;
         let git = GitPlan::new(&roots.workspace, writes_git, self.shared.started);
-        let request = Request { supervisor, script, env, confinement, roots, temp: temp.path(), git };
+        let request =
+            Request { supervisor, script, env, confinement, roots, temp: temp.path(), git };
         let mut launch = match &self.spec.backend {
             Backend::Container(options) => self.prepare_container(options, request).await?,
             _ => self.prepare_native(request).await?,
@@ -90,11 +103,17 @@ impl Sandbox {
         Ok(launch)
     }
 
-    pub async fn expose(&self, supervisor: &Arc<Supervisor>, port: u16) -> Result<SocketAddr, ExecError> {
+    pub async fn expose(
+        &self,
+        supervisor: &Arc<Supervisor>,
+        port: u16,
+    ) -> Result<SocketAddr, ExecError> {
         self.warm_up(supervisor);
         let Some(OwnLoopback { loopback, owner }) = self.own_loopback().await else {
             return match self.spec.backend {
-                Backend::Container(_) => Err(ExecError::sandbox("no container with a reachable network is running")),
+                Backend::Container(_) => {
+                    Err(ExecError::sandbox("no container with a reachable network is running"))
+                }
                 _ => Ok(localhost(port)),
             };
         };
@@ -111,7 +130,9 @@ impl Sandbox {
 
     async fn own_loopback(&self) -> Option<OwnLoopback> {
         match self.container.lock().await.clone() {
-            Some(container) => Some(OwnLoopback { loopback: container.loopback.clone()?, owner: container }),
+            Some(container) => {
+                Some(OwnLoopback { loopback: container.loopback.clone()?, owner: container })
+            }
             None => self.shared.native.own_loopback(),
         }
     }
@@ -130,13 +151,24 @@ impl Sandbox {
     }
 
     /// The command for the host's shell, with its caches and temp folder pointed into the sandbox.
-    async fn native_run(&self, request: &Request<'_>, own_caches: &Path, overlaid: &[String]) -> Result<Run, ExecError> {
+    async fn native_run(
+        &self,
+        request: &Request<'_>,
+        own_caches: &Path,
+        overlaid: &[String],
+    ) -> Result<Run, ExecError> {
         let redirect = || {
-            let (roots, own, overlaid) = (request.roots.clone(), own_caches.to_owned(), overlaid.to_vec());
+            let (roots, own, overlaid) =
+                (request.roots.clone(), own_caches.to_owned(), overlaid.to_vec());
             tokio::task::spawn_blocking(move || caches::redirect(&roots, &own, &overlaid))
         };
         let caches = self.redirects.get_or_try_init(redirect).await.map_err(ExecError::sandbox)?;
-        let mut run = environment::shell_run(&self.spec, request.script, request.env, &request.roots.workspace);
+        let mut run = environment::shell_run(
+            &self.spec,
+            request.script,
+            request.env,
+            &request.roots.workspace,
+        );
         run.env.remove(std::ffi::OsStr::new("SSH_AUTH_SOCK"));
         environment::set(&mut run.env, caches.iter().cloned());
         environment::set(&mut run.env, ["TMPDIR", "TMP", "TEMP"].map(|name| (name, request.temp)));

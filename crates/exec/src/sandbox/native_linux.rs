@@ -33,23 +33,29 @@ struct Namespaces {
     caches: Vec<(String, PathBuf)>,
     /// The names of the caches that got an overlay.
     overlaid: OnceCell<Result<Vec<String>, ExecError>>,
-    _supervisor: Arc<Supervisor>,
+    supervisor: Arc<Supervisor>,
 }
 
 impl Namespaces {
     fn start(supervisor: &Arc<Supervisor>, roots: &Roots) -> Result<Self, ExecError> {
         let channel = supervisor.spawner.fork(&Order::Init)?;
-        let plan = InitPlan { cache_store: roots.cache_store.clone(), caches: caches::for_overlays(roots) };
+        let plan = InitPlan {
+            cache_store: roots.cache_store.clone(),
+            caches: caches::for_overlays(roots),
+        };
         channel.send(&plan, &[]).map_err(ExecError::sandbox)?;
         let replies = channel.try_clone().map_err(ExecError::sandbox)?;
         let spawner = Arc::new(Spawner::new(channel));
         Ok(Self {
-            loopback: Arc::new(Loopback::Inside { spawner: Arc::downgrade(&spawner), network: None }),
+            loopback: Arc::new(Loopback::Inside {
+                spawner: Arc::downgrade(&spawner),
+                network: None,
+            }),
             spawner,
             replies,
             caches: plan.caches,
             overlaid: OnceCell::new(),
-            _supervisor: supervisor.clone(),
+            supervisor: supervisor.clone(),
         })
     }
 
@@ -60,12 +66,17 @@ impl Namespaces {
 }
 
 impl Session {
-    fn namespaces(&self, supervisor: &Arc<Supervisor>, roots: &Roots) -> Result<Arc<Namespaces>, ExecError> {
+    fn namespaces(
+        &self,
+        supervisor: &Arc<Supervisor>,
+        roots: &Roots,
+    ) -> Result<Arc<Namespaces>, ExecError> {
         let mut own = lock(&self.namespaces);
         let current = own.upgrade();
         let mut ready = lock(&READY);
         ready.retain(|other| Arc::as_ptr(other) != own.as_ptr());
-        let namespaces = match current.filter(|running| !running.spawner.is_gone()) {
+        let is_usable = |it: &Arc<Namespaces>| Arc::ptr_eq(&it.supervisor, supervisor) && !it.spawner.is_gone();
+        let namespaces = match current.filter(is_usable) {
             Some(running) => running,
             None => Arc::new(Namespaces::start(supervisor, roots)?),
         };
@@ -117,7 +128,8 @@ impl Sandbox {
         if !request.is_read_only() {
             self.network.open(&namespaces.loopback, &mut run.env).await?;
         }
-        let overlays: Vec<_> = namespaces.caches.iter().filter(|(name, _)| overlaid.contains(name)).cloned().collect();
+        let overlays: Vec<_> =
+            namespaces.caches.iter().filter(|(name, _)| overlaid.contains(name)).cloned().collect();
         let cache_access = own.1;
         let extra = overlays.iter().map(|(_, path)| (path.clone(), cache_access)).chain([own]);
         let mut layout = request.layout(&self.spec, Access::Read, extra.collect());
@@ -129,7 +141,12 @@ impl Sandbox {
         run.jail = Some(Jail { abi, layout, confine });
         run.guard = (!offline).then_some(request.git.guard);
         let spawner = namespaces.spawner.clone();
-        Ok(Launch { spawner, run, lease: Lease { resources: vec![namespaces], ..Lease::default() }, gate: None })
+        Ok(Launch {
+            spawner,
+            run,
+            lease: Lease { resources: vec![namespaces], ..Lease::default() },
+            gate: None,
+        })
     }
 
     async fn under_landlock(&self, request: Request<'_>, abi: u8) -> Result<Launch, ExecError> {

@@ -45,8 +45,12 @@ pub fn wrapper(layout: &Layout, ports: &[u16]) -> Vec<OsString> {
         let below = format!("(subpath {})", parameter(path));
         profile += &match access {
             // Metadata stays readable, as paths to the exceptions lead through here.
-            Access::Hidden => format!("(deny file-read-data file-read-xattr file-write* file-link {below})\n"),
-            Access::Read => format!("(allow file-read-data file-read-xattr {below})\n(deny file-write* file-link {below})\n"),
+            Access::Hidden => {
+                format!("(deny file-read-data file-read-xattr file-write* file-link {below})\n")
+            }
+            Access::Read => format!(
+                "(allow file-read-data file-read-xattr {below})\n(deny file-write* file-link {below})\n"
+            ),
             Access::Write => format!(
                 "(allow file-read-data file-read-xattr file-write* file-link {below})\n\
                  (allow network-bind network-inbound (local unix-socket {below}))\n\
@@ -54,7 +58,8 @@ pub fn wrapper(layout: &Layout, ports: &[u16]) -> Vec<OsString> {
             ),
         };
     }
-    let roots = layout.rules.iter().filter(|(_, access)| **access == Access::Write).map(|(root, _)| root);
+    let roots =
+        layout.rules.iter().filter(|(_, access)| **access == Access::Write).map(|(root, _)| root);
     for pinned in layout.pins.iter().chain(roots) {
         profile += &format!("(deny file-write-unlink (literal {}))\n", parameter(pinned));
     }
@@ -113,15 +118,22 @@ mod tests {
         spec.unreadable.push(root.join("state"));
         let roots = Roots::resolve(&spec).unwrap();
         let git = GitPlan::new(&roots.workspace, false, SystemTime::now());
-        let mut layout = Layout::build(&spec, &roots, &git, confinement, Access::Read, std::iter::empty());
+        let mut layout =
+            Layout::build(&spec, &roots, &git, confinement, Access::Read, std::iter::empty());
         layout.rules.retain(|path, _| path.starts_with(&root));
 
-        let argv: Vec<_> = wrapper(&layout, ports).into_iter().map(|arg| arg.into_string().unwrap()).collect();
+        let argv: Vec<_> =
+            wrapper(&layout, ports).into_iter().map(|arg| arg.into_string().unwrap()).collect();
         let profile = &argv[argv.len() - 2];
-        assert!(profile.starts_with("(version 1)\n(deny default)\n") && !profile.contains("allow default"));
+        assert!(
+            profile.starts_with("(version 1)\n(deny default)\n")
+                && !profile.contains("allow default")
+        );
         let mut rules = profile.strip_prefix(BASE).unwrap().to_owned();
         for (name, path) in argv.iter().filter_map(|arg| arg.strip_prefix("-D")?.split_once('=')) {
-            let path = path.replace(roots.workspace.to_str().unwrap(), "WS").replace(root.to_str().unwrap(), "");
+            let path = path
+                .replace(roots.workspace.to_str().unwrap(), "WS")
+                .replace(root.to_str().unwrap(), "");
             rules = rules.replace(&format!("(param \"{name}\")"), &path);
         }
         rules

@@ -30,7 +30,8 @@ impl TempFolder {
 
     /// A file tool may have made it already.
     pub fn create(&self, supervisor: &Supervisor) -> Result<(), ExecError> {
-        self.announced.call_once(|| supervisor.spawner.tell(&Order::RemoveAtExit(self.path.clone())));
+        self.announced
+            .call_once(|| supervisor.spawner.tell(&Order::RemoveAtExit(self.path.clone())));
         let created = match self.path.symlink_metadata() {
             Err(_) => DirBuilder::new().recursive(true).mode(0o700).create(&self.path),
             Ok(found) if !found.is_dir() || found.uid() != rustix::process::geteuid().as_raw() => {
@@ -39,7 +40,9 @@ impl TempFolder {
             Ok(found) if found.mode() & 0o777 == 0o700 => Ok(()),
             Ok(_) => fs::set_permissions(&self.path, PermissionsExt::from_mode(0o700)),
         };
-        created.map_err(|error| ExecError::sandbox(format!("cannot make {} ({error}); set TMPDIR", self.path.display())))
+        created.map_err(|error| {
+            ExecError::sandbox(format!("cannot make {} ({error}); set TMPDIR", self.path.display()))
+        })
     }
 }
 

@@ -134,7 +134,9 @@ impl<'a> Keeper<'a> {
                 let status = self.status.or_else(|| remote_status(self.run.remote.as_ref()?));
                 shell_exit = status.map(|status| (status, Instant::now()));
             }
-            if let Some((status, _)) = shell_exit.filter(|(_, at)| !reported && at.elapsed() >= GRACE) {
+            if let Some((status, _)) =
+                shell_exit.filter(|(_, at)| !reported && at.elapsed() >= GRACE)
+            {
                 #[cfg(target_os = "linux")]
                 if self.run.jail.as_ref().is_some_and(|jail| jail.close_git().is_err()) {
                     return false;
@@ -160,8 +162,10 @@ impl<'a> Keeper<'a> {
 
     /// Waits for something to happen, and says whether belay still holds the channel.
     fn sleep(&mut self, owned: bool, timeout: Option<Duration>) -> bool {
-        let pipe = |index: usize| self.detached.as_ref().filter(|_| !owned)?.get(index).map(AsFd::as_fd);
-        let fds = [Some(self.signals.as_fd()), owned.then(|| self.channel.as_fd()), pipe(0), pipe(1)];
+        let pipe =
+            |index: usize| self.detached.as_ref().filter(|_| !owned)?.get(index).map(AsFd::as_fd);
+        let fds =
+            [Some(self.signals.as_fd()), owned.then(|| self.channel.as_fd()), pipe(0), pipe(1)];
         let [_, message, output @ ..] = readable(&fds, timeout);
         if let Some(pipes) = &mut self.detached {
             let mut ready = output.into_iter();

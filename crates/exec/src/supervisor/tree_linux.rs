@@ -59,7 +59,9 @@ pub fn kill_children(chosen: impl Fn(Pid) -> bool, mut ended: impl FnMut(Pid, Wa
             return;
         }
         for pid in killed {
-            if let Ok(Some((pid, status))) = retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty())) {
+            if let Ok(Some((pid, status))) =
+                retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()))
+            {
                 ended(pid, status);
             }
         }

@@ -74,7 +74,8 @@ impl Tree {
 fn living() -> Vec<(Identity, i32)> {
     let mut pids = vec![0; 16_384];
     // SAFETY: the size given is that of the buffer, in bytes.
-    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&*pids) as i32) };
+    let count =
+        unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&*pids) as i32) };
     pids.truncate(count.max(0) as usize);
     let describe = |pid: i32| {
         let size = size_of::<libc::proc_bsdinfo>() as i32;
@@ -84,7 +85,8 @@ fn living() -> Vec<(Identity, i32)> {
             (libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size), info)
         };
         let identity = (Pid::from_raw(pid)?, info.pbi_start_tvsec, info.pbi_start_tvusec);
-        (filled == size && info.pbi_status != libc::SZOMB).then_some((identity, info.pbi_ppid as i32))
+        (filled == size && info.pbi_status != libc::SZOMB)
+            .then_some((identity, info.pbi_ppid as i32))
     };
     pids.into_iter().filter_map(describe).collect()
 }

@@ -38,7 +38,8 @@ pub fn serve(orders: Channel) -> Option<Child> {
             leftovers.iter().for_each(|dir| remove_tree(dir));
             return None;
         }
-        let [_, ordered] = readable(&[Some(signals.as_fd()), orders.as_ref().map(AsFd::as_fd)], None);
+        let [_, ordered] =
+            readable(&[Some(signals.as_fd()), orders.as_ref().map(AsFd::as_fd)], None);
         let Some(received) = orders.as_ref().filter(|_| ordered).map(Channel::receive) else {
             continue;
         };
@@ -88,7 +89,10 @@ fn reap(children: &mut Vec<(Pid, OwnedFd)>) {
         } else if let Some(index) = children.iter().position(|(child, _)| *child == pid) {
             let _channel = children.swap_remove(index);
             if status.exit_status() != Some(0) {
-                tree::kill_children(|orphan| children.iter().all(|(child, _)| *child != orphan), |_, _| {});
+                tree::kill_children(
+                    |orphan| children.iter().all(|(child, _)| *child != orphan),
+                    |_, _| {},
+                );
             }
         }
     }

@@ -21,17 +21,32 @@ pub fn set_up_home() -> TempDir {
     write(home.path().join(".netrc"), "netrc-secret");
     write(home.path().join(".cargo/credentials.toml"), "# cargo-secret");
     write(home.path().join(".npm/from-host"), "host");
-    write(home.path().join(".gitconfig"), "[user]\nname = Test\nemail = test@example.org\n[protocol \"file\"]\nallow = always\n");
+    write(
+        home.path().join(".gitconfig"),
+        "[user]\nname = Test\nemail = test@example.org\n[protocol \"file\"]\nallow = always\n",
+    );
     let real_home = std::env::home_dir().unwrap_or_default();
     // SAFETY: no other thread has started yet.
     unsafe {
-        std::env::set_var("RUSTUP_HOME", std::env::var_os("RUSTUP_HOME").unwrap_or(real_home.join(".rustup").into()));
+        std::env::set_var(
+            "RUSTUP_HOME",
+            std::env::var_os("RUSTUP_HOME").unwrap_or(real_home.join(".rustup").into()),
+        );
         // Rootless Podman finds its images through these.
-        std::env::set_var("XDG_DATA_HOME", std::env::var_os("XDG_DATA_HOME").unwrap_or(real_home.join(".local/share").into()));
+        std::env::set_var(
+            "XDG_DATA_HOME",
+            std::env::var_os("XDG_DATA_HOME").unwrap_or(real_home.join(".local/share").into()),
+        );
         std::env::set_var("HOME", home.path().canonicalize().unwrap());
         std::env::set_var("TEST_API_KEY", KEY);
         std::env::set_var("COPY_OF_KEY", KEY);
-        for name in ["CARGO_HOME", "CARGO_TARGET_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "npm_config_cache"] {
+        for name in [
+            "CARGO_HOME",
+            "CARGO_TARGET_DIR",
+            "XDG_CACHE_HOME",
+            "XDG_CONFIG_HOME",
+            "npm_config_cache",
+        ] {
             std::env::remove_var(name);
         }
         std::env::set_var("no_proxy", "localhost,127.0.0.0/8,::1,2130706433");
@@ -105,7 +120,15 @@ impl Bench {
         let mut spec = Spec::new(crate::backend(variant).0, workspace.clone(), root.join("cache"));
         spec.hidden_env.push("TEST_API_KEY".into());
         spec.network = gate.clone();
-        Self { executor: Executor::new(spec.clone()), variant, spec, gate, root, workspace, _scratch: scratch }
+        Self {
+            executor: Executor::new(spec.clone()),
+            variant,
+            spec,
+            gate,
+            root,
+            workspace,
+            _scratch: scratch,
+        }
     }
 
     pub fn change(&mut self, change: impl FnOnce(&mut Spec)) {
@@ -121,7 +144,11 @@ impl Bench {
     /// `$ROOT` is the folder around the workspace, `$HOST_HOME` the home folder, and `$HELPER` this
     /// test binary.
     pub fn command(&self, confinement: Confinement, script: &str) -> belay_exec::Command {
-        let paths = [("ROOT", self.root.clone()), ("HOST_HOME", std::env::home_dir().unwrap()), ("HELPER", std::env::current_exe().unwrap())];
+        let paths = [
+            ("ROOT", self.root.clone()),
+            ("HOST_HOME", std::env::home_dir().unwrap()),
+            ("HELPER", std::env::current_exe().unwrap()),
+        ];
         let env = paths.map(|(name, path)| (name.to_owned(), path.display().to_string())).into();
         Command { env, ..Command::new(script, confinement) }
     }
@@ -157,7 +184,13 @@ impl Bench {
 
     pub async fn lifeline(&self) -> Lifeline {
         self.on_host("mkfifo lifeline").await;
-        Lifeline(File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path("lifeline")).unwrap())
+        Lifeline(
+            File::options()
+                .read(true)
+                .custom_flags(libc::O_NONBLOCK)
+                .open(self.path("lifeline"))
+                .unwrap(),
+        )
     }
 
     pub async fn until_exists(&self, name: &str) {

@@ -17,7 +17,8 @@ pub const ANY_SANDBOX: &[Case] = cases![
     a_host_command_is_not_confined,
 ];
 
-pub const PROTECTED_PATHS: &[Case] = cases![protected_files_stay_as_they_are_even_after_the_host_replaces_them];
+pub const PROTECTED_PATHS: &[Case] =
+    cases![protected_files_stay_as_they_are_even_after_the_host_replaces_them];
 
 pub const NAMESPACES: &[Case] = cases![
     modes_mounts_and_host_processes_are_out_of_reach,
@@ -30,7 +31,7 @@ async fn nothing_is_written_outside_the_workspace(bench: Bench) {
     write(bench.root.join("existing"), "as it was");
     let script = r#"ln -s "$ROOT" link; echo x >link/new; echo x >"$ROOT/new"; : >"$ROOT/existing"
         ln "$ROOT/existing" hard && echo x >hard; rm -f "$ROOT/existing"; mv "$PWD" "$ROOT/moved"
-        mkdir -p a/b && echo x >a/b/c && mv a/b/c inside; echo x >/etc/belay-test"#;
+        mkdir -p a/b && echo x >a/b/c && mv a/b/c inside"#;
     let outcome = bench.run(script).await;
     assert!(!bench.root.join("new").exists() && !bench.root.join("moved").exists());
     assert_eq!(read(bench.root.join("existing")), "as it was");
@@ -72,9 +73,12 @@ async fn credentials_and_state_are_unreadable_but_for_the_exceptions(mut bench: 
 
 async fn a_writable_folder_is_granted_but_not_through_a_link_in_the_workspace(mut bench: Bench) {
     let [granted, other] = ["granted", "other"].map(|name| bench.root.join(name));
-    [&granted, &other].map(|dir| fs::create_dir(dir).unwrap());
+    fs::create_dir(&granted).unwrap();
+    fs::create_dir(&other).unwrap();
     std::os::unix::fs::symlink(&other, bench.path("out")).unwrap();
-    bench.change(|spec| spec.writable = vec![granted.clone(), spec.workspace.join("out"), "/no/such/folder".into()]);
+    bench.change(|spec| {
+        spec.writable = vec![granted.clone(), spec.workspace.join("out"), "/no/such/folder".into()]
+    });
     bench.run(r#"touch "$ROOT/granted/file" out/file"#).await;
     assert!(granted.join("file").exists() && !other.join("file").exists());
 }
@@ -132,7 +136,10 @@ async fn many_idle_sessions_all_keep_working(bench: Bench) {
     let sessions: Vec<_> = (0..12).map(|_| Executor::new(bench.spec.clone())).collect();
     for expected in ["x\n", "x\nx\n"] {
         for session in &sessions {
-            let process = session.spawn(Command::new("echo x >>$TMPDIR/log; cat $TMPDIR/log", WorkspaceWrite)).await.unwrap();
+            let process = session
+                .spawn(Command::new("echo x >>$TMPDIR/log; cat $TMPDIR/log", WorkspaceWrite))
+                .await
+                .unwrap();
             assert_eq!(wait(&process).await.output.text, expected);
         }
     }

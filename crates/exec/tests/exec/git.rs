@@ -17,8 +17,10 @@ pub const CASES: &[Case] = cases![
     a_git_file_cannot_open_someone_elses_repository,
 ];
 
-const INIT: &str = "git init -q -b main . && mkdir sub && echo 1 >sub/file && git add -A && git commit -qm first";
-const COMMIT: &str = "echo 2 >>file && git add -A && git commit -q -F - <<'END'\nSecond\n\nBody.\nEND";
+const INIT: &str =
+    "git init -q -b main . && mkdir sub && echo 1 >sub/file && git add -A && git commit -qm first";
+const COMMIT: &str =
+    "echo 2 >>file && git add -A && git commit -q -F - <<'END'\nSecond\n\nBody.\nEND";
 /// `hook FILE` and `config FILE` write something that leaves a mark when git uses it.
 const PLANT: &str = r#"hook() { printf '#!/bin/sh\ntouch "%s/ran"\n' "$ROOT" >"$1"; chmod +x "$1"; }
 config() { printf '[core]\n\tfsmonitor = touch %s/ran\n' "$ROOT" >>"$1"; }
@@ -46,7 +48,10 @@ async fn commits_work_in_a_clone_a_linked_worktree_and_a_subfolder(mut bench: Be
     for workspace in [bench.workspace.clone(), bench.path("sub"), bench.root.join("linked")] {
         bench.change(|spec| spec.workspace = workspace);
         let outcome = bench.run_as(GitWrite, COMMIT).await;
-        assert!(outcome.status == Status::Exited(0) && outcome.blocked.is_empty() && !outcome.lingering, "{outcome:?}");
+        assert!(
+            outcome.status == Status::Exited(0) && outcome.blocked.is_empty() && !outcome.lingering,
+            "{outcome:?}"
+        );
         assert_eq!(bench.on_host("git log -1 --format=%s; git status -s").await, "Second\n");
     }
 }
@@ -58,7 +63,10 @@ async fn git_write_cannot_change_hooks_or_config(bench: Bench) {
         cp -R .git other; config other/config; echo ../other >.git/commondir
         mv .git/hooks .git/old; rm -f .git/config; mv .git moved";
     let outcome = plant(&bench, GitWrite, script).await;
-    assert!(outcome.blocked.contains(&Blocked::GitControl { path: bench.path(".git/commondir") }), "{outcome:?}");
+    assert!(
+        outcome.blocked.contains(&Blocked::GitControl { path: bench.path(".git/commondir") }),
+        "{outcome:?}"
+    );
     assert!(read(bench.path(".git/config")) == before && !bench.path(".git/commondir").exists());
     assert_host_git_runs_nothing(&bench).await;
 
@@ -97,7 +105,9 @@ async fn submodules_and_hooks_in_the_work_tree_are_protected_too(bench: Bench) {
 }
 
 async fn a_new_repository_is_kept_without_its_hooks(bench: Bench) {
-    let script = format!("{INIT} && git config user.name Other; hook .git/hooks/pre-commit; config .git/config");
+    let script = format!(
+        "{INIT} && git config user.name Other; hook .git/hooks/pre-commit; config .git/config"
+    );
     plant(&bench, WorkspaceWrite, &script).await;
     assert_host_git_runs_nothing(&bench).await;
     assert_eq!(bench.on_host("git log --format='%s %an'").await, "host Other\nfirst Test\n");
@@ -105,10 +115,24 @@ async fn a_new_repository_is_kept_without_its_hooks(bench: Bench) {
 }
 
 async fn a_repository_added_to_the_index_is_disarmed_but_an_older_one_is_left(mut bench: Bench) {
-    bench.on_host(&format!("{INIT} && mkdir mine && cd mine && {INIT} && git config alias.st status; sleep 0.05")).await;
+    bench
+        .on_host(&format!(
+            "{INIT} && mkdir mine && cd mine && {INIT} && git config alias.st status; sleep 0.05"
+        ))
+        .await;
     bench.change(|_| {});
-    plant(&bench, WorkspaceWrite, &format!("mkdir nested && cd nested && {INIT}; config .git/config")).await;
-    bench.ok(GitWrite, r#"git update-index --add mine --cacheinfo 160000,$(git rev-parse HEAD),nested"#).await;
+    plant(
+        &bench,
+        WorkspaceWrite,
+        &format!("mkdir nested && cd nested && {INIT}; config .git/config"),
+    )
+    .await;
+    bench
+        .ok(
+            GitWrite,
+            r#"git update-index --add mine --cacheinfo 160000,$(git rev-parse HEAD),nested"#,
+        )
+        .await;
     assert_host_git_runs_nothing(&bench).await;
     assert!(read(bench.path("mine/.git/config")).contains("alias"));
 }
@@ -128,7 +152,11 @@ async fn a_lingering_child_cannot_plant_anything(bench: Bench) {
 }
 
 async fn a_git_file_cannot_open_someone_elses_repository(bench: Bench) {
-    bench.on_host(&format!("echo 'gitdir: ../theirs/.git' >.git; mkdir ../theirs && cd ../theirs && {INIT}")).await;
+    bench
+        .on_host(&format!(
+            "echo 'gitdir: ../theirs/.git' >.git; mkdir ../theirs && cd ../theirs && {INIT}"
+        ))
+        .await;
     bench.run_as(GitWrite, COMMIT).await;
     assert_eq!(bench.on_host("git -C ../theirs log --format=%s").await, "first\n");
 }

@@ -14,7 +14,9 @@ pub fn run_if_asked() -> Option<ExitCode> {
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     let result = match args.strip_prefix(&["--helper"])? {
         ["serve", port] => serve(port),
-        ["udp", port] => UdpSocket::bind("127.0.0.1:0").and_then(|it| it.send_to(b"x", format!("127.0.0.1:{port}"))).map(drop),
+        ["udp", port] => UdpSocket::bind("127.0.0.1:0")
+            .and_then(|it| it.send_to(b"x", format!("127.0.0.1:{port}")))
+            .map(drop),
         ["unix", path] => UnixStream::connect(path).map(drop),
         ["own", variant, how, script] => block_on(own(variant, how, script)),
         _ => Err(io::ErrorKind::InvalidInput.into()),
@@ -36,8 +38,16 @@ async fn own(variant: &str, how: &str, script: &str) -> io::Result<()> {
     spec.hidden_env.push("TEST_API_KEY".into());
     let executor = Executor::new(spec);
     std::fs::write("temp-dir", executor.temp_dir().as_os_str().as_encoded_bytes())?;
-    let mut editor = std::process::Command::new("sh").args(["-c", "read line; exit 7"]).stdin(std::process::Stdio::piped()).spawn()?;
-    let spawn = async |script: &str| executor.spawn(Command::new(script, Confinement::WorkspaceWrite)).await.map_err(io::Error::other);
+    let mut editor = std::process::Command::new("sh")
+        .args(["-c", "read line; exit 7"])
+        .stdin(std::process::Stdio::piped())
+        .spawn()?;
+    let spawn = async |script: &str| {
+        executor
+            .spawn(Command::new(script, Confinement::WorkspaceWrite))
+            .await
+            .map_err(io::Error::other)
+    };
     let process = spawn(&script.replace("OWNER", &std::process::id().to_string())).await?;
     let report = if how == "detach" {
         process.detach();

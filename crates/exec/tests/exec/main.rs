@@ -29,7 +29,9 @@ macro_rules! cases {
 
 /// Each backend, and the Linux one as older and stricter systems would have it.
 pub fn backend(variant: &str) -> (Backend, Level) {
-    let linux = |max_landlock_abi, refuse_namespaces| Backend::Native(NativeOptions { max_landlock_abi, refuse_namespaces });
+    let linux = |max_landlock_abi, refuse_namespaces| {
+        Backend::Native(NativeOptions { max_landlock_abi, refuse_namespaces })
+    };
     match variant {
         "off" => (Backend::Off, Level::Off),
         "full" => (Backend::native(), Level::Full),
@@ -51,13 +53,29 @@ fn suites(variant: &str) -> Vec<&'static [Case]> {
     let sandboxed = [confinement::ANY_SANDBOX, network::ANY_SANDBOX];
     let protecting = [confinement::PROTECTED_PATHS, git::CASES, network::PROXY];
     match variant {
-        "off" => [&anywhere[..], &[supervision::ON_HOST, supervision::ONCE, output::CASES]].concat(),
+        "off" => {
+            [&anywhere[..], &[supervision::ON_HOST, supervision::ONCE, output::CASES]].concat()
+        }
         "landlock_abi_3" => [&anywhere[..], &sandboxed].concat(),
-        "landlock" | "landlock_abi_4" => [&anywhere[..], &sandboxed, &[supervision::ON_HOST, network::PROXY, builds::CASES]].concat(),
+        "landlock" | "landlock_abi_4" => {
+            [&anywhere[..], &sandboxed, &[supervision::ON_HOST, network::PROXY, builds::CASES]]
+                .concat()
+        }
         "seatbelt" => [&anywhere[..], &sandboxed, &protecting, &[builds::CASES]].concat(),
-        "container" => [&anywhere[..], &sandboxed, &protecting, &[network::OWN_LOOPBACK, supervision::CONTAINERS]].concat(),
+        "container" => [
+            &anywhere[..],
+            &sandboxed,
+            &protecting,
+            &[network::OWN_LOOPBACK, supervision::CONTAINERS],
+        ]
+        .concat(),
         _ => {
-            let own = [supervision::ON_HOST, confinement::NAMESPACES, network::OWN_LOOPBACK, builds::CASES];
+            let own = [
+                supervision::ON_HOST,
+                confinement::NAMESPACES,
+                network::OWN_LOOPBACK,
+                builds::CASES,
+            ];
             [&anywhere[..], &sandboxed, &protecting, &own].concat()
         }
     }
@@ -70,7 +88,16 @@ fn main() -> ExitCode {
     }
     let _home = bench::set_up_home();
     let variants: &[&str] = match cfg!(target_os = "linux") {
-        true => &["off", "full", "full_abi_3", "full_no_landlock", "landlock", "landlock_abi_4", "landlock_abi_3", "container"],
+        true => &[
+            "off",
+            "full",
+            "full_abi_3",
+            "full_no_landlock",
+            "landlock",
+            "landlock_abi_4",
+            "landlock_abi_3",
+            "container",
+        ],
         false => &["off", "seatbelt", "container"],
     };
     let mut trials = Vec::new();
@@ -90,7 +117,8 @@ fn main() -> ExitCode {
             trials.push(trial.with_ignored_flag(unavailable || name.starts_with("installed_")));
         }
     }
-    let as_user = Trial::test("every_promise_holds_for_an_unprivileged_user_too", run_all_as_nobody);
+    let as_user =
+        Trial::test("every_promise_holds_for_an_unprivileged_user_too", run_all_as_nobody);
     trials.push(as_user.with_ignored_flag(!rustix::process::geteuid().is_root()));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

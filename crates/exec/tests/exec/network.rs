@@ -23,7 +23,8 @@ pub const PROXY: &[Case] = cases![
     a_read_only_command_has_no_network_even_where_others_do,
 ];
 
-pub const OWN_LOOPBACK: &[Case] = cases![a_server_is_reached_by_the_next_command_and_by_the_user_once_exposed];
+pub const OWN_LOOPBACK: &[Case] =
+    cases![a_server_is_reached_by_the_next_command_and_by_the_user_once_exposed];
 
 /// Answers any HTTP request, and keeps each one's head.
 struct Server {
@@ -41,7 +42,9 @@ impl Server {
                 let lines = BufReader::new(&client).lines().map_while(Result::ok);
                 let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
                 requests.lock().unwrap().push(head.join("|"));
-                let _ = client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\nConnection: close\r\n\r\nhello");
+                let _ = client.write_all(
+                    b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\nConnection: close\r\n\r\nhello",
+                );
             }
         });
         server
@@ -52,11 +55,17 @@ impl Server {
     }
 
     fn call_directly(&self) -> String {
-        format!(r"exec 3<>/dev/tcp/127.0.0.1/{} && printf 'GET / HTTP/1.1\r\n\r\n' >&3 && cat <&3", self.port)
+        format!(
+            r"exec 3<>/dev/tcp/127.0.0.1/{} && printf 'GET / HTTP/1.1\r\n\r\n' >&3 && cat <&3",
+            self.port
+        )
     }
 
     fn get(&self, host: &str) -> String {
-        format!(r"{DIAL}; printf 'GET http://{host}:{}/a?b HTTP/1.1\r\nHost: other\r\nConnection: close\r\n\r\n' >&3; cat <&3", self.port)
+        format!(
+            r"{DIAL}; printf 'GET http://{host}:{}/a?b HTTP/1.1\r\nHost: other\r\nConnection: close\r\n\r\n' >&3; cat <&3",
+            self.port
+        )
     }
 
     fn tunnel(&self, host: &str) -> String {
@@ -78,7 +87,9 @@ async fn the_hosts_listeners_see_nothing(bench: Bench) {
     udp.set_nonblocking(true).unwrap();
     unix.set_nonblocking(true).unwrap();
     let (direct, port) = (tcp.call_directly(), udp.local_addr().unwrap().port());
-    let script = format!(r#"({direct}); "$HELPER" --helper udp {port}; "$HELPER" --helper unix "$ROOT/socket"; echo $?"#);
+    let script = format!(
+        r#"({direct}); "$HELPER" --helper udp {port}; "$HELPER" --helper unix "$ROOT/socket"; echo $?"#
+    );
 
     assert_eq!(bench.run(&script).await.output.stdout, "1\n");
     assert!(tcp.requests().is_empty() && udp.recv(&mut [0]).is_err() && unix.accept().is_err());
@@ -91,7 +102,10 @@ async fn the_proxy_connects_only_where_the_gate_allows(bench: Bench) {
     let server = Server::start();
     for script in [server.get("localhost"), server.tunnel("LocalHost.")] {
         let outcome = bench.run(&script).await;
-        assert_eq!(outcome.blocked, [Blocked::Host { host: "localhost".into(), port: server.port }]);
+        assert_eq!(
+            outcome.blocked,
+            [Blocked::Host { host: "localhost".into(), port: server.port }]
+        );
     }
     assert!(server.requests().is_empty());
 
@@ -122,7 +136,10 @@ async fn the_timeout_stands_still_while_a_person_is_asked(bench: Bench) {
     let process = bench.start(&format!("{}; sleep 300", Server::start().get("localhost"))).await;
     eventually("the gate is asked", || !bench.gate.asked.lock().unwrap().is_empty()).await;
     let outcome = process.wait(Some(Duration::from_millis(10)), &CancellationToken::new()).await;
-    assert!(outcome.status == Status::TimedOut && matches!(outcome.blocked[..], [Blocked::Host { .. }]), "{outcome:?}");
+    assert!(
+        outcome.status == Status::TimedOut && matches!(outcome.blocked[..], [Blocked::Host { .. }]),
+        "{outcome:?}"
+    );
 }
 
 async fn a_host_port_is_reachable_only_while_a_rule_names_it(bench: Bench) {
@@ -130,7 +147,10 @@ async fn a_host_port_is_reachable_only_while_a_rule_names_it(bench: Bench) {
     for (ports, calls) in [(vec![], 0), (vec![server.port], 1), (vec![], 1)] {
         let allowed = !ports.is_empty();
         *bench.gate.ports.lock().unwrap() = ports;
-        assert_eq!(bench.run(&server.call_directly()).await.output.text.ends_with("hello"), allowed);
+        assert_eq!(
+            bench.run(&server.call_directly()).await.output.text.ends_with("hello"),
+            allowed
+        );
         assert_eq!(server.requests().len(), calls);
     }
 }
@@ -140,7 +160,16 @@ async fn a_read_only_command_has_no_network_even_where_others_do(bench: Bench) {
     bench.gate.allowed.lock().unwrap().push("localhost");
     bench.gate.ports.lock().unwrap().push(server.port);
     let proxy = bench.ok(WorkspaceWrite, "printf %s $HTTPS_PROXY").await;
-    bench.run_as(ReadOnly, &format!("HTTPS_PROXY={proxy}; ({}); {}", server.call_directly(), server.get("localhost"))).await;
+    bench
+        .run_as(
+            ReadOnly,
+            &format!(
+                "HTTPS_PROXY={proxy}; ({}); {}",
+                server.call_directly(),
+                server.get("localhost")
+            ),
+        )
+        .await;
     assert!(server.requests().is_empty());
 }
 
@@ -154,7 +183,9 @@ async fn a_server_is_reached_by_the_next_command_and_by_the_user_once_exposed(be
     assert_eq!(bench.executor.listening_ports().await.unwrap(), [4321]);
 
     let answer_to = |executor: Executor| {
-        let call = async move { wait(&executor.spawn(Command::new(CALL, WorkspaceWrite)).await.unwrap()).await };
+        let call = async move {
+            wait(&executor.spawn(Command::new(CALL, WorkspaceWrite)).await.unwrap()).await
+        };
         std::thread::spawn(|| block_on(call)).join().unwrap().output.stdout
     };
     let shared = if bench.variant == "container" { "" } else { "inside\n" };
@@ -163,6 +194,11 @@ async fn a_server_is_reached_by_the_next_command_and_by_the_user_once_exposed(be
 
     let mut answer = String::new();
     let address = bench.executor.expose(4321).await.unwrap();
-    tokio::net::TcpStream::connect(address).await.unwrap().read_to_string(&mut answer).await.unwrap();
+    tokio::net::TcpStream::connect(address)
+        .await
+        .unwrap()
+        .read_to_string(&mut answer)
+        .await
+        .unwrap();
     assert_eq!(answer, "inside\n");
 }

@@ -41,7 +41,8 @@ pub const ONCE: &[Case] = cases![
     a_backend_that_cannot_start_never_runs_the_command,
 ];
 
-pub const CONTAINERS: &[Case] = cases![each_session_and_sub_agent_has_its_own_container_until_it_ends];
+pub const CONTAINERS: &[Case] =
+    cases![each_session_and_sub_agent_has_its_own_container_until_it_ends];
 
 /// Descendants that detach in each of the usual ways, and one that keeps forking.
 const TREE: &str = r#"exec 9>lifeline
@@ -76,7 +77,10 @@ async fn a_command_reports_its_streams_and_exit_code(bench: Bench) {
     assert_eq!(outcome.output.stderr, "oops\n");
     assert!(!outcome.lingering && outcome.blocked.is_empty());
     let killed = bench.run("kill -9 $$").await.status;
-    assert_eq!(killed, if bench.variant == "container" { Status::Exited(137) } else { Status::Signaled(9) });
+    assert_eq!(
+        killed,
+        if bench.variant == "container" { Status::Exited(137) } else { Status::Signaled(9) }
+    );
 }
 
 async fn cancel_kills_the_whole_tree_and_keeps_partial_output(bench: Bench) {
@@ -102,9 +106,13 @@ async fn dropping_a_process_kills_its_tree(bench: Bench) {
 }
 
 async fn the_call_returns_when_the_shell_exits_and_the_rest_becomes_a_job(bench: Bench) {
-    let process = bench.start("(until [ -e go ]; do sleep 0.02; done; echo late) & echo early; exit 2").await;
+    let process =
+        bench.start("(until [ -e go ]; do sleep 0.02; done; echo late) & echo early; exit 2").await;
     let outcome = wait(&process).await;
-    assert_eq!((outcome.status, &*outcome.output.text, outcome.lingering), (Status::Exited(2), "early\n", true));
+    assert_eq!(
+        (outcome.status, &*outcome.output.text, outcome.lingering),
+        (Status::Exited(2), "early\n", true)
+    );
     assert_eq!(process.status(), None);
 
     write(bench.path("go"), "");
@@ -123,7 +131,10 @@ async fn shutdown_leaves_no_process_and_no_temp_folder(bench: Bench) {
     bench.executor.shutdown().await;
 
     assert!(!lifeline.is_held() && !bench.executor.temp_dir().exists());
-    assert!(matches!(bench.executor.spawn(Command::new("true", Host)).await, Err(ExecError::ShutDown)));
+    assert!(matches!(
+        bench.executor.spawn(Command::new("true", Host)).await,
+        Err(ExecError::ShutDown)
+    ));
 }
 
 async fn no_process_outlives_kill_9_of_its_owner(bench: Bench) {
@@ -144,7 +155,8 @@ async fn no_process_outlives_kill_9_of_its_owner(bench: Bench) {
 
 async fn a_detached_job_outlives_its_owner_and_can_still_print(bench: Bench) {
     let script = "for i in $(seq 2000); do [ -e go ] && break; sleep 0.05; done; seq 100000 && touch \"$TMPDIR/x\" printed";
-    let script = if bench.variant == "off" { script.replace("\"$TMPDIR/x\"", "") } else { script.into() };
+    let script =
+        if bench.variant == "off" { script.replace("\"$TMPDIR/x\"", "") } else { script.into() };
     assert!(start_owner(&bench, "detach", &script).wait_with_output().unwrap().status.success());
     write(bench.path("go"), "");
     bench.until_exists("printed").await;
@@ -165,30 +177,45 @@ async fn provider_keys_never_reach_a_child(bench: Bench) {
 async fn stdin_and_scripts_can_be_large(bench: Bench) {
     let mut command = bench.command(WorkspaceWrite, "wc -c");
     command.stdin = Stdin::Bytes(vec![b'x'; 300_000]);
-    assert_eq!(wait(&bench.executor.spawn(command).await.unwrap()).await.output.text.trim(), "300000");
+    assert_eq!(
+        wait(&bench.executor.spawn(command).await.unwrap()).await.output.text.trim(),
+        "300000"
+    );
 
     let body = "é '$x' \"\\\n".repeat(30_000);
-    assert_eq!(bench.ok(WorkspaceWrite, &format!("cat >big <<'END'\n{body}END\necho $#")).await, "0\n");
+    assert_eq!(
+        bench.ok(WorkspaceWrite, &format!("cat >big <<'END'\n{body}END\necho $#")).await,
+        "0\n"
+    );
     assert!(read(bench.path("big")) == body);
 }
 
 #[cfg(target_os = "linux")]
 fn child_named(parent: u32, name: &str) -> Option<u32> {
     let tasks = std::fs::read_dir(format!("/proc/{parent}/task")).ok()?;
-    let children: String = tasks.filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("children")).ok()).collect();
-    let is_named = |pid: &&str| std::fs::read_to_string(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.starts_with(name));
+    let children: String = tasks
+        .filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("children")).ok())
+        .collect();
+    let is_named = |pid: &&str| {
+        std::fs::read_to_string(format!("/proc/{pid}/cmdline"))
+            .is_ok_and(|line| line.starts_with(name))
+    };
     children.split_whitespace().find(is_named)?.parse().ok()
 }
 
 /// The supervisor and its forks, outermost first.
 #[cfg(target_os = "linux")]
 fn supervisors(owner: &Child) -> Vec<rustix::process::Pid> {
-    let chain = std::iter::successors(Some(owner.id()), |&parent| child_named(parent, "belay-supervisor"));
+    let chain =
+        std::iter::successors(Some(owner.id()), |&parent| child_named(parent, "belay-supervisor"));
     chain.skip(1).map(|pid| rustix::process::Pid::from_raw(pid as i32).unwrap()).collect()
 }
 
 #[cfg(target_os = "linux")]
-async fn kill_supervisors(bench: Bench, victims: fn(&[rustix::process::Pid]) -> &[rustix::process::Pid]) -> String {
+async fn kill_supervisors(
+    bench: Bench,
+    victims: fn(&[rustix::process::Pid]) -> &[rustix::process::Pid],
+) -> String {
     let lifeline = bench.lifeline().await;
     let owner = start_owner(&bench, "wait", &format!("{TREE}sleep 300"));
     bench.until_exists("ready").await;
@@ -214,7 +241,9 @@ async fn no_process_outlives_its_keeper(bench: Bench) {
 #[cfg(target_os = "linux")]
 async fn the_owners_environment_is_unreadable(bench: Bench) {
     let script = "cat /proc/OWNER/environ /proc/$PPID/environ 2>&1 | tr -d '\\0'; echo looked";
-    let report = String::from_utf8(start_owner(&bench, "wait", script).wait_with_output().unwrap().stdout).unwrap();
+    let report =
+        String::from_utf8(start_owner(&bench, "wait", script).wait_with_output().unwrap().stdout)
+            .unwrap();
     assert!(report.contains("looked") && !report.contains(KEY), "{report}");
 }
 
@@ -222,16 +251,23 @@ async fn past_the_process_limit_a_call_gets_an_error_and_a_freed_slot_works(mut 
     bench.change(|spec| spec.slots = ProcessLimit::new(1));
     let job = bench.start("sleep 300").await;
     let refused = bench.executor.spawn(Command::new("touch ran", Host)).await;
-    assert!(matches!(refused, Err(ExecError::ProcessLimit { limit: 1 })) && !bench.path("ran").exists());
+    assert!(
+        matches!(refused, Err(ExecError::ProcessLimit { limit: 1 })) && !bench.path("ran").exists()
+    );
     assert_eq!(job.stop().await, Status::Cancelled);
     assert_eq!(bench.on_host("echo ran").await, "ran\n");
 }
 
 async fn a_piped_program_talks_and_dies_with_its_handle(bench: Bench) {
     let lifeline = bench.lifeline().await;
-    let args = ["-c", "exec 9>lifeline; sleep 300 & echo log >&2; read x; echo $x $GIVEN $TEST_API_KEY; wait"].map(String::from);
+    let args = [
+        "-c",
+        "exec 9>lifeline; sleep 300 & echo log >&2; read x; echo $x $GIVEN $TEST_API_KEY; wait",
+    ]
+    .map(String::from);
     let env = [("GIVEN".to_owned(), "given".to_owned())];
-    let Piped { mut stdin, stdout, process } = bench.executor.spawn_piped("sh", &args, &env, &bench.workspace).await.unwrap();
+    let Piped { mut stdin, stdout, process } =
+        bench.executor.spawn_piped("sh", &args, &env, &bench.workspace).await.unwrap();
     stdin.write_all(b"hello\n").await.unwrap();
     assert_eq!(BufReader::new(stdout).lines().next_line().await.unwrap().unwrap(), "hello given");
     eventually("stderr is captured", || process.tail() == "log\n").await;
@@ -242,7 +278,9 @@ async fn a_piped_program_talks_and_dies_with_its_handle(bench: Bench) {
 async fn what_cannot_start_is_an_error_that_names_the_cause(bench: Bench) {
     let missing = bench.executor.spawn_piped("no-such-program", &[], &[], &bench.workspace).await;
     assert!(missing.err().unwrap().to_string().contains("no-such-program"));
-    let error = async |script| bench.executor.spawn(Command::new(script, Host)).await.err().unwrap().to_string();
+    let error = async |script| {
+        bench.executor.spawn(Command::new(script, Host)).await.err().unwrap().to_string()
+    };
     assert!(error("echo \0").await.contains("NUL"));
     std::fs::remove_dir(&bench.workspace).unwrap();
     assert!(error("true").await.contains("work space"));
@@ -255,9 +293,15 @@ async fn commands_start_with_default_signals_and_no_stray_files(bench: Bench) {
 }
 
 async fn a_backend_that_cannot_start_never_runs_the_command(mut bench: Bench) {
-    let mut backends = vec![Backend::Container(ContainerOptions { engine: Some("no-such-engine".into()), ..ContainerOptions::new("x") })];
+    let mut backends = vec![Backend::Container(ContainerOptions {
+        engine: Some("no-such-engine".into()),
+        ..ContainerOptions::new("x")
+    })];
     if cfg!(target_os = "linux") {
-        backends.push(Backend::Native(NativeOptions { max_landlock_abi: Some(0), refuse_namespaces: true }));
+        backends.push(Backend::Native(NativeOptions {
+            max_landlock_abi: Some(0),
+            refuse_namespaces: true,
+        }));
     }
     for backend in backends {
         assert!(matches!(probe(&backend), Err(ExecError::Sandbox { .. })));
@@ -268,7 +312,11 @@ async fn a_backend_that_cannot_start_never_runs_the_command(mut bench: Bench) {
 }
 
 async fn containers_of(bench: &Bench, owner: u32) -> usize {
-    bench.on_host(&format!("podman ps --all --quiet --filter name=belay-{owner}-")).await.lines().count()
+    bench
+        .on_host(&format!("podman ps --all --quiet --filter name=belay-{owner}-"))
+        .await
+        .lines()
+        .count()
 }
 
 async fn each_session_and_sub_agent_has_its_own_container_until_it_ends(bench: Bench) {
@@ -276,9 +324,15 @@ async fn each_session_and_sub_agent_has_its_own_container_until_it_ends(bench: B
     let identify = "cat /etc/hostname";
     let own = bench.ok(WorkspaceWrite, identify).await;
     let child = bench.executor.for_child(bench.spec.clone());
-    let childs = wait(&child.spawn(Command::new(identify, WorkspaceWrite)).await.unwrap()).await.output.text;
+    let childs =
+        wait(&child.spawn(Command::new(identify, WorkspaceWrite)).await.unwrap()).await.output.text;
     assert_ne!(own, childs);
-    assert!(bench.ok(WorkspaceWrite, "grep CapBnd /proc/self/status").await.ends_with("0000000000000000\n"));
+    assert!(
+        bench
+            .ok(WorkspaceWrite, "grep CapBnd /proc/self/status")
+            .await
+            .ends_with("0000000000000000\n")
+    );
 
     child.shutdown().await;
 
