@@ -54,6 +54,18 @@ impl Call {
         matches!(self.progress, Progress::Running(_))
     }
 
+    pub(crate) fn has_failed(&self) -> bool {
+        matches!(
+            self.progress,
+            Progress::Done { status: CallStatus::Error | CallStatus::DeniedByPolicy, .. }
+        )
+    }
+
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
+        (&self.request.tool, &self.request.arguments)
+            == (&other.request.tool, &other.request.arguments)
+    }
+
     pub(crate) fn signature(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.request.tool, &self.request.arguments).hash(&mut hasher);

@@ -48,7 +48,7 @@ pub struct Compaction {
 
 impl Compaction {
     pub(crate) fn is_weak(&self) -> bool {
-        self.tokens_after > self.tokens_before - self.tokens_before / 10
+        self.tokens_after >= self.tokens_before - self.tokens_before / 10
     }
 }
 
@@ -113,8 +113,10 @@ impl<'a> Selection<'a> {
     fn offload_until(&mut self, target: usize, range: std::ops::Range<usize>) {
         for index in range {
             let entry = &self.transcript.entries[index];
-            let movable = matches!(entry.role, Role::Result { .. } | Role::Attachment(_));
-            if self.left > target && movable && weight(&entry.text, &entry.images) >= BULKY_BYTES {
+            if self.left > target
+                && entry.is_movable()
+                && weight(&entry.text, &entry.images) >= BULKY_BYTES
+            {
                 self.left -= weight(&entry.text, &entry.images) - POINTER_BYTES;
                 self.offload.push(index);
             }

@@ -231,7 +231,7 @@ pub struct TurnEnd {
     pub duration_ms: Millis,
 }
 
-/// A change to history that gets a refused request accepted.
+/// A change to history that gets a request accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Repair {
@@ -239,6 +239,8 @@ pub enum Repair {
     DropImages,
     /// Both, and the text of what earlier turns added after the last accepted request.
     Withhold,
+    /// Drops the reasoning after a salvage, since some was made with what is now lost.
+    BridgeGap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

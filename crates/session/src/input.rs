@@ -112,6 +112,7 @@ pub struct Limits {
 }
 
 /// All that a decision may know besides the state.
+#[derive(Clone, Copy)]
 pub struct Circumstances<'a> {
     pub now: Millis,
     pub limits: &'a Limits,

@@ -34,8 +34,17 @@ pub struct State {
 impl State {
     /// Never fails: a salvaged log may lack any record, and what is left must still make a valid request.
     pub fn apply(&mut self, seq: Seq, at: Millis, event: &Event) {
+        self.skip_to(seq - 1);
         self.control.apply(seq, at, event);
         self.transcript.apply(seq, event);
+    }
+
+    /// Notes that the events up to `last` which were not applied are lost. `apply` sees a gap inside
+    /// a salvaged log by itself, so this is for one at its end.
+    pub fn skip_to(&mut self, last: Seq) {
+        if last > self.control.seq {
+            self.control.skip_to(last);
+        }
     }
 
     /// Takes over the conversation of `source`. Call it right after an event that [`Event::restores`] one.
@@ -43,6 +52,8 @@ impl State {
         self.control.plan = source.control.plan;
         self.control.meter.adopt(&source.control.meter);
         self.control.briefed = source.control.briefed;
+        self.control.unopened = source.control.unopened;
+        self.control.has_gap = source.control.has_gap;
         self.transcript.adopt(source.transcript);
     }
 }

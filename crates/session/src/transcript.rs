@@ -13,6 +13,8 @@ const WITHHELD: &str = "[Withheld: the provider refused a request that held this
 const IMAGE_DROPPED: &str = "\n[An image was here. The provider refused it.]";
 /// An image takes about as much of the window as this many bytes of text.
 const IMAGE_WEIGHT: usize = 6000;
+/// The roles, ids and punctuation around a message or a call, in bytes.
+pub(crate) const FRAMING: usize = 60;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
@@ -64,10 +66,13 @@ impl Entry {
 
     /// Its share of the window, in bytes of text, without reasoning.
     pub fn weight(&self) -> usize {
-        /// Roles, ids and punctuation.
-        const FRAMING: usize = 60;
         let calls = self.calls().iter().map(|call| FRAMING + call.arguments.len());
         FRAMING + weight(&self.text, &self.images) + calls.sum::<usize>()
+    }
+
+    /// Whether a pointer may take its place.
+    pub(crate) fn is_movable(&self) -> bool {
+        matches!(self.role, Role::Result { .. } | Role::Attachment(_))
     }
 
     pub fn calls(&self) -> &[Arc<RequestedCall>] {
@@ -90,7 +95,7 @@ impl Transcript {
     }
 
     pub(crate) fn adopt(&mut self, source: Self) {
-        *self = Self { revision: self.revision + 1, ..source };
+        *self = Self { revision: self.revision, ..source };
         self.close_batch();
     }
 
@@ -129,7 +134,9 @@ impl Transcript {
             }
             Event::Repaired(repair) => self.repair(*repair),
             Event::Compacted(compaction) => self.compact(compaction),
-            _ if event.restores().is_some() => self.adopt(Self::default()),
+            _ if event.restores().is_some() => {
+                *self = Self { revision: self.revision + 1, ..Self::default() }
+            }
             _ => {
                 if let Some((call, result)) = event.call_result() {
                     self.take_result(call, &result);
@@ -209,7 +216,7 @@ impl Transcript {
 
     fn repair(&mut self, repair: Repair) {
         self.revise();
-        if repair != Repair::DropReasoning {
+        if matches!(repair, Repair::DropImages | Repair::Withhold) {
             for entry in
                 self.entries.iter_mut().filter(|entry| !entry.images.is_empty()).map(Arc::make_mut)
             {
@@ -241,15 +248,18 @@ impl Transcript {
     }
 
     fn compact(&mut self, compaction: &Compaction) {
+        // In a salvaged log a batch may be open and the indexes may be off.
+        self.close_batch();
         self.revise();
         for (index, text) in &compaction.offloaded {
-            if let Some(entry) = self.entries.get_mut(*index).map(Arc::make_mut) {
+            if let Some(entry) =
+                self.entries.get_mut(*index).filter(|entry| entry.is_movable()).map(Arc::make_mut)
+            {
                 entry.text.clone_from(text);
                 entry.images.clear();
             }
         }
         if compaction.method != Method::Offload {
-            // In a salvaged log the index may be off, and a result must still not lose its call.
             let mut cut = compaction.keep_from.min(self.entries.len());
             cut += self.entries[cut..]
                 .iter()
@@ -259,8 +269,11 @@ impl Transcript {
             let older = std::mem::take(&mut self.entries);
             self.push(Entry::new(Role::Summary, &compaction.summary));
             let pinned: Vec<_> = older.into_iter().filter(|entry| self.is_pinned(entry)).collect();
+            self.accepted = match self.accepted.checked_sub(cut) {
+                Some(accepted_and_kept) => 1 + pinned.len() + accepted_and_kept,
+                None => 1,
+            };
             self.entries.extend(pinned.into_iter().chain(kept));
         }
-        self.accepted = self.accepted.min(self.entries.len());
     }
 }

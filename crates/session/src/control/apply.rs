@@ -20,6 +20,16 @@ impl Control {
         }
     }
 
+    /// Any unfinished call may have started in what was lost, unless a later event shows otherwise.
+    pub(crate) fn skip_to(&mut self, last: Seq) {
+        (self.seq, self.has_gap) = (last, true);
+        for call in
+            self.turn.iter_mut().flat_map(|turn| &mut turn.calls).filter(|call| !call.is_done())
+        {
+            call.progress = Progress::Running(ExecutionId(last));
+        }
+    }
+
     fn tick(&mut self, at: Millis, event: &Event) {
         let elapsed = self.time_since_last_event(at);
         // The time up to a suspension was spent dead.
@@ -28,7 +38,7 @@ impl Control {
         {
             turn.active_ms += elapsed;
         }
-        if self.seq == 0 {
+        if self.created_at == 0 {
             self.created_at = at;
         }
         self.updated_at = at;
@@ -52,18 +62,28 @@ impl Control {
             Event::InputWithdrawn { turn } => self.queue.retain(|queued| queued.turn != *turn),
             Event::TurnStarted { turn, prompt } => {
                 self.turn = Some(Turn { id: *turn, ..Turn::default() });
-                self.activity = None;
+                (self.activity, self.rewinding) = (None, None);
                 self.take_input(*turn, prompt);
             }
             Event::TurnSteered { input, prompt } => self.take_input(*input, prompt),
             Event::OpeningStarted => self.activity = Some((seq, Activity::Opening)),
-            Event::ModelRequested => self.activity = Some((seq, Activity::Requesting)),
+            Event::Opened => {
+                self.activity = None;
+                self.unopened.clear();
+            }
+            Event::PromptsBlocked { .. } => {
+                self.unopened.drain(..).for_each(|(_, prompt)| self.meter.forget(&prompt))
+            }
+            Event::ModelRequested => {
+                self.activity = Some((seq, Activity::Requesting));
+                self.unopened.clear();
+            }
             Event::CompactionStarted => self.activity = Some((seq, Activity::Compacting)),
             Event::ClosingStarted => self.activity = Some((seq, Activity::Closing)),
             Event::ModelReplied(reply) => {
                 (self.activity, self.refused_in) = (None, None);
                 self.messages += 1;
-                self.usage += reply.usage;
+                self.charge(reply.usage);
             }
             Event::RequestFailed { kind, .. } => {
                 self.activity = None;
@@ -71,13 +91,19 @@ impl Control {
                     self.refused_in = self.refused_in.or(self.turn.as_ref().map(|turn| turn.id));
                 }
             }
-            Event::Opened
-            | Event::Nudged { .. }
+            Event::Nudged { .. }
             | Event::Compacted(_)
             | Event::CompactionDropped
             | Event::TurnSuspended { .. } => self.activity = None,
-            Event::TurnEnded(_) => (self.turn, self.activity) = (None, None),
-            Event::Charged(usage) => self.usage += *usage,
+            Event::TurnEnded(end) => {
+                (self.turn, self.activity) = (None, None);
+                // A salvaged log may have lost the record in which these left the queue.
+                self.last_input = self.last_input.max(end.turn);
+                self.queue
+                    .retain(|queued| queued.turn != end.turn && !end.joined.contains(&queued.turn));
+            }
+            Event::Repaired(Repair::BridgeGap) => self.has_gap = false,
+            Event::Charged(usage) => self.charge(*usage),
             Event::PlanUpdated { steps } => {
                 let closed = |plan: &[PlanStep]| plan.iter().filter(|step| !step.is_open()).count();
                 if let Some(turn) =
@@ -102,8 +128,21 @@ impl Control {
 
     /// A fork takes the conversation, and nothing that its source was doing, had spent or was allowed.
     fn leave_source(&mut self, at: Millis) {
-        let Self { seq, origin, setup, briefed, title, meter, last_input, plan, last_job, .. } =
-            std::mem::take(self);
+        let Self {
+            seq,
+            origin,
+            setup,
+            briefed,
+            title,
+            messages,
+            meter,
+            last_input,
+            unopened,
+            plan,
+            last_job,
+            has_gap,
+            ..
+        } = std::mem::take(self);
         let (created_at, updated_at) = (at, at);
         *self = Self {
             seq,
@@ -113,10 +152,13 @@ impl Control {
             setup,
             briefed,
             title,
+            messages,
             meter,
             last_input,
+            unopened,
             plan,
             last_job,
+            has_gap,
             ..Self::default()
         };
     }
@@ -128,9 +170,12 @@ impl Control {
         if self.title.is_empty() {
             self.title = title_of(prompt);
         }
-        if let Some(turn) = &mut self.turn {
-            turn.unopened.push((input, prompt.clone()));
-        }
+        self.unopened.push((input, prompt.clone()));
+    }
+
+    fn charge(&mut self, usage: Usage) {
+        self.usage += usage;
+        self.known_usd += usage.usd.unwrap_or(0.0);
     }
 
     fn end_job(&mut self, id: JobId, how: &str) {
@@ -146,17 +191,30 @@ impl Control {
 
     fn apply_to_approvals(&mut self, seq: Seq, event: &Event) {
         let (id, answer) = match event {
+            // Only in a salvaged log is the call missing, or does it move on with its question open.
+            Event::ApprovalRequested { call: Some(call), .. } if self.call(*call).is_none() => {
+                return;
+            }
+            Event::CallStarted { call }
+            | Event::CallFinished { call, .. }
+            | Event::DeniedByPolicy { call, .. }
+            | Event::DeniedByUser { call, .. } => {
+                return self.approvals.retain(|approval| approval.call != Some(*call));
+            }
+            Event::TurnStarted { .. }
+            | Event::TurnEnded(_)
+            | Event::ModelRequested
+            | Event::ModelReplied(_) => {
+                return self.approvals.retain(|approval| approval.call.is_none());
+            }
             Event::ApprovalRequested { call, question } => {
+                self.approvals.retain(|approval| call.is_none() || approval.call != *call);
                 let id = ApprovalId(seq);
                 return self.approvals.push(Approval {
                     id,
                     call: *call,
                     question: question.clone(),
                 });
-            }
-            // Only a salvaged log gets here with a call's question still open.
-            Event::TurnStarted { .. } | Event::TurnEnded(_) | Event::ModelRequested => {
-                return self.approvals.retain(|approval| approval.call.is_none());
             }
             Event::ApprovalAnswered { approval, answer } => (approval, Some(answer)),
             Event::ApprovalLapsed { approval } => (approval, None),
@@ -194,7 +252,6 @@ impl Turn {
                 self.joined.push(*input);
                 self.replied = None;
             }
-            Event::Opened => self.unopened.clear(),
             Event::TurnSuspended { .. } => {
                 self.suspended = true;
                 // A sub-agent is a session of its own, so its call attaches to it again.
@@ -207,13 +264,11 @@ impl Turn {
             Event::TurnContinued => self.suspended = false,
             Event::CancelRequested => self.stopping = Some(Stopping::Cancel),
             Event::LimitReached { cause } => self.stopping = Some(Stopping::Limit(cause.clone())),
-            Event::ModelRequested => {
-                self.unopened.clear();
-                self.calls.clear();
-            }
+            Event::ModelRequested => self.calls.clear(),
             Event::ModelReplied(reply) => self.take_reply(reply),
             Event::RequestFailed { kind: FailureKind::Overflow(_), message } => {
                 self.effort.overflow = Some(message.clone());
+                self.effort.overflows += 1;
             }
             Event::Repaired(repair) => self.effort.repairs.push(*repair),
             Event::Nudged { why, .. } => {
@@ -249,7 +304,8 @@ impl Turn {
             effort.empty_replies = 0;
         }
         effort.repairs.clear();
-        (effort.compacted, effort.weak_compactions, effort.overflow) = (false, 0, None);
+        (effort.compacted, effort.weak_compactions) = (false, 0);
+        (effort.overflows, effort.overflow) = (0, None);
         self.calls.clear();
         self.replied = Some(reply.stop);
         self.steps += 1;
@@ -295,14 +351,18 @@ impl Turn {
     }
 
     fn finish_call(&mut self, id: ToolCallId, result: &CallResult) {
-        let Some(call) = self.calls.iter_mut().find(|call| call.id == id) else { return };
+        let Some(index) = self.calls.iter().position(|call| call.id == id) else { return };
+        // Twins in one batch count once, since the model saw neither fail before it sent the other.
+        let twin_failed =
+            self.calls.iter().any(|other| other.has_failed() && other.repeats(&self.calls[index]));
+        let call = &mut self.calls[index];
         call.progress =
             Progress::Done { status: result.status, changed_files: result.changed_files.clone() };
         let failures = &mut self.effort.failures;
         match result.status {
             CallStatus::Ok if call.lane != Lane::Read => failures.clear(),
             CallStatus::Ok => drop(failures.remove(&call.signature())),
-            CallStatus::Error | CallStatus::DeniedByPolicy => {
+            _ if call.has_failed() && !twin_failed => {
                 if failures.len() >= FAILURES_KEPT {
                     failures.retain(|_, count| *count > 1);
                 }
@@ -310,7 +370,7 @@ impl Turn {
                     *failures.entry(call.signature()).or_default() += 1;
                 }
             }
-            CallStatus::DeniedByUser | CallStatus::Cancelled | CallStatus::Unknown => {}
+            _ => {}
         }
     }
 }

@@ -31,6 +31,10 @@ impl Meter {
         (self.counted, self.bytes_since) = (source.counted, source.bytes_since);
     }
 
+    pub(super) fn forget(&mut self, prompt: &Prompt) {
+        self.bytes_since = self.bytes_since.saturating_sub(prompt_weight(prompt) as u64);
+    }
+
     pub(crate) fn cache_miss(&self, usage: &Usage, now: Millis) -> Option<String> {
         let expected = self.last_request_tokens.min(usage.request_tokens());
         if !self.provider_caches
@@ -53,16 +57,16 @@ impl Meter {
         self.bytes_since += match event {
             Event::Briefed(brief) => brief.system.len() + brief.tool_bytes(),
             Event::TurnStarted { prompt, .. } | Event::TurnSteered { prompt, .. } => {
-                let attached =
-                    prompt.attachments.iter().map(|file| weight(&file.text, file.image.as_slice()));
-                prompt.text.len() + attached.sum::<usize>()
+                prompt_weight(prompt)
             }
-            Event::Noted(Note { text, .. }) | Event::Nudged { text, .. } => text.len(),
-            Event::ModelReplied(reply) => reply.text.len(),
-            Event::CallProposed { request, .. } if self.counted == 0 => request.arguments.len(),
-            other => {
-                other.call_result().map_or(0, |(_, result)| weight(&result.text, &result.images))
+            Event::Noted(Note { text, .. }) | Event::Nudged { text, .. } => FRAMING + text.len(),
+            Event::ModelReplied(reply) => FRAMING + reply.text.len(),
+            Event::CallProposed { request, .. } if self.last_request_tokens == 0 => {
+                FRAMING + request.arguments.len()
             }
+            other => other
+                .call_result()
+                .map_or(0, |(_, result)| FRAMING + weight(&result.text, &result.images)),
         } as u64;
         match event {
             // Some servers report no usage, and then the estimate stands.
@@ -96,10 +100,19 @@ impl Meter {
             Event::Repaired(_) => {
                 self.prefix_broken_by = Some("the repair of a refused request".into())
             }
-            _ if event.restores().is_some() => self.prefix_broken_by = Some("a rewind".into()),
+            _ if event.restores().is_some() => {
+                // It was learnt from the size of a history that is gone.
+                self.real_window = None;
+                self.prefix_broken_by = Some("a rewind".into());
+            }
             _ => {}
         }
     }
+}
+
+fn prompt_weight(prompt: &Prompt) -> usize {
+    let attached = prompt.attachments.iter().map(|file| weight(&file.text, file.image.as_slice()));
+    FRAMING + prompt.text.len() + attached.sum::<usize>()
 }
 
 impl Control {

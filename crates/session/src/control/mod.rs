@@ -25,11 +25,15 @@ pub struct Control {
     pub title: String,
     pub messages: u64,
     pub usage: Usage,
+    /// The part of the cost whose prices are known, so that one unpriced reply does not lift the limit.
+    pub known_usd: f64,
     pub meter: Meter,
 
     pub last_input: TurnId,
     pub queue: VecDeque<Queued>,
     pub turn: Option<Turn>,
+    /// Prompts that no hook has passed yet. They outlast a turn that ends first, as they do in the transcript.
+    pub unopened: Vec<(TurnId, Arc<Prompt>)>,
     /// What is under way besides calls, and the `seq` at which it began.
     pub activity: Option<(Seq, Activity)>,
     pub approvals: Vec<Approval>,
@@ -43,6 +47,8 @@ pub struct Control {
     pub rewinding: Option<Arc<Rewind>>,
     /// The provider refused a request, and has accepted none since.
     pub refused_in: Option<TurnId>,
+    /// Events were lost, so the reasoning that was made with them no longer fits the history.
+    pub has_gap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,8 +78,6 @@ pub enum Stopping {
 pub struct Turn {
     pub id: TurnId,
     pub joined: Vec<TurnId>,
-    /// Prompts that no hook has seen yet.
-    pub unopened: Vec<(TurnId, Arc<Prompt>)>,
     /// The latest batch. It is kept until the next request.
     pub calls: Vec<Call>,
     /// How the last reply stopped, if it called nothing and nothing has been added since.
@@ -99,10 +103,11 @@ pub struct Effort {
     pub plan_prompts: u32,
     /// By the signature of the call. A successful write starts the count again.
     pub failures: BTreeMap<u64, u32>,
-    /// These three cover the time since the last reply.
+    /// The rest cover the time since the last reply.
     pub repairs: Vec<Repair>,
     pub compacted: bool,
     pub weak_compactions: u32,
+    pub overflows: u32,
     /// The provider's words, until a compaction answers them.
     pub overflow: Option<String>,
 }

@@ -56,20 +56,26 @@ impl Draft<'_> {
     pub(super) fn drop_unstarted_calls(&mut self) {
         self.lapse(|approval| approval.call.is_some());
         for call in self.calls_that(|call| !call.is_running() && !call.is_done()) {
-            let result = match self.control.call(call).and_then(|call| call.agent.as_ref()) {
-                Some(session) => CallResult::new(
-                    CallStatus::Unknown,
-                    format!(
-                        "belay stopped while the sub-agent (session {session}) was working, and it was not resumed: outcome unknown."
-                    ),
-                ),
-                None => CallResult::new(
-                    CallStatus::Cancelled,
-                    "Not run: the turn was cancelled before this call started.",
-                ),
-            };
-            self.record(Event::CallFinished { call, result });
+            let result = CallResult::new(
+                CallStatus::Cancelled,
+                "Not run: the turn was cancelled before this call started.",
+            );
+            self.refuse(call, Event::CallFinished { call, result });
         }
+    }
+
+    /// Records why a call does not run. That is not the whole truth of a sub-agent which a crash cut off.
+    pub(super) fn refuse(&mut self, call: ToolCallId, refusal: Event) {
+        let event = match self.control.call(call).and_then(|call| call.agent.as_ref()) {
+            Some(session) => {
+                let text = format!(
+                    "belay stopped while the sub-agent (session {session}) was working, and it was not resumed: outcome unknown."
+                );
+                Event::CallFinished { call, result: CallResult::new(CallStatus::Unknown, text) }
+            }
+            None => refusal,
+        };
+        self.record(event);
     }
 
     fn calls_that(&self, which: impl Fn(&Call) -> bool) -> Vec<ToolCallId> {
@@ -94,18 +100,21 @@ impl Draft<'_> {
     /// Records what stops the call, if anything does.
     fn pass(&mut self, call: ToolCallId, gate: Gate) -> bool {
         let approved = self.control.call(call).and_then(|call| call.approved.as_deref());
-        let obstacle = match gate {
+        match gate {
             Gate::Allow => return true,
             Gate::Ask(question)
                 if approved.is_some_and(|agreed| agreed.asks_the_same_as(&question)) =>
             {
                 return true;
             }
-            Gate::Ask(question) => Event::ApprovalRequested { call: Some(call), question },
-            Gate::Deny(reason) => Event::DeniedByPolicy { call, reason },
-            Gate::Invalid(cause) => Event::CallFinished { call, result: CallResult::error(cause) },
-        };
-        self.record(obstacle);
+            Gate::Ask(question) => {
+                self.record(Event::ApprovalRequested { call: Some(call), question });
+            }
+            Gate::Deny(reason) => self.refuse(call, Event::DeniedByPolicy { call, reason }),
+            Gate::Invalid(cause) => {
+                self.refuse(call, Event::CallFinished { call, result: CallResult::error(cause) })
+            }
+        }
         false
     }
 

@@ -14,6 +14,10 @@ pub fn decide(
     input: Input,
     given: &Circumstances,
 ) -> Result<Decision, Rejection> {
+    // After a rewind the caller has a conversation to adopt before anything is built on it.
+    let starts_nothing =
+        matches!(input, Input::Pause | Input::Recover(_) | Input::FinishRewind { .. });
+    let given = &Circumstances { judge: given.judge.filter(|_| !starts_nothing), ..*given };
     let mut draft = Draft { control: control.clone(), given, decision: Decision::default() };
     draft.take(input)?;
     draft.advance();
@@ -70,7 +74,7 @@ impl Draft<'_> {
             Input::Recover(findings) => self.recover(findings),
             Input::Answer(approval, answer) => self.answer(approval, answer)?,
             Input::Ask(question) => {
-                drop(self.record(Event::ApprovalRequested { call: None, question }))
+                self.record(Event::ApprovalRequested { call: None, question });
             }
             Input::Unask(approval) => self.lapse(|open| open.id == approval),
             Input::Rejudge => self.rejudge_waiting_calls(),
@@ -104,7 +108,11 @@ impl Draft<'_> {
                 // After a cancel the activity is dropped, whatever it found.
                 let stopping =
                     self.control.turn.as_ref().is_some_and(|turn| turn.stopping.is_some());
-                if stopping || self.control.activity.is_none_or(|(seq, _)| seq != began) {
+                // Without a judge its calls could not be logged, so the request is made again later.
+                let unjudged = self.given.judge.is_none()
+                    && matches!(&finding, Finding::Replied { calls, .. } if !calls.is_empty());
+                if stopping || unjudged || self.control.activity.is_none_or(|(seq, _)| seq != began)
+                {
                     return Err(Rejection::Stale);
                 }
                 self.take_finding(finding);
@@ -207,7 +215,7 @@ impl Draft<'_> {
         self.record(Event::ApprovalAnswered { approval: id, answer: answer.clone() });
         match (answer, call) {
             (Answer::Deny { feedback }, Some(call)) => {
-                drop(self.record(Event::DeniedByUser { call, feedback }))
+                self.refuse(call, Event::DeniedByUser { call, feedback })
             }
             (Answer::Session | Answer::Always, _) => self.rejudge_waiting_calls(),
             _ => {}

@@ -67,7 +67,7 @@ impl Draft<'_> {
     }
 
     fn out_of_money(&self) -> Option<String> {
-        let (limit, spent) = self.given.limits.max_cost_usd.zip(self.control.usage.usd)?;
+        let (limit, spent) = (self.given.limits.max_cost_usd?, self.control.known_usd);
         (spent >= limit).then(|| {
             format!("the session has cost ${spent:.4}, which reaches its limit of ${limit}; raise session.max_cost_usd to go on")
         })
@@ -88,8 +88,8 @@ impl Draft<'_> {
         let too_full = self.control.meter.tokens() > self.control.token_budget(limits)
             && !turn.effort.compacted;
 
-        if !self.control.briefed || (self.given.prompt_hooks && !turn.unopened.is_empty()) {
-            let prompts = turn.unopened.iter().map(|(_, prompt)| prompt.clone()).collect();
+        if !self.control.briefed || (self.given.prompt_hooks && !self.control.unopened.is_empty()) {
+            let prompts = self.control.unopened.iter().map(|(_, prompt)| prompt.clone()).collect();
             self.begin(Event::OpeningStarted, Task::Open(prompts));
         } else if turn.steps >= limits.max_steps {
             let limit = limits.max_steps;
@@ -100,6 +100,8 @@ impl Draft<'_> {
             self.fail(format!("the model repeated the same failing call {repeats} times; give it a hint, or try another model"));
         } else if turn.effort.overflow.is_some() || too_full {
             self.begin_compaction(None, false);
+        } else if self.control.has_gap {
+            self.record(Event::Repaired(Repair::BridgeGap));
         } else {
             if repeats >= REPEATS_BEFORE_NUDGE {
                 self.record(Event::note(format!(

@@ -11,6 +11,8 @@ const MAX_EMPTY_REPLIES: u32 = 2;
 const MAX_PLAN_PROMPTS: u32 = 3;
 const MAX_HOOK_OBJECTIONS: u32 = 3;
 const MAX_WEAK_COMPACTIONS: u32 = 3;
+/// A pass can look strong and gain nothing, as when it removes only the reminder that follows it.
+const MAX_OVERFLOWS: u32 = 12;
 
 impl Draft<'_> {
     pub(super) fn take_finding(&mut self, finding: Finding) {
@@ -63,13 +65,7 @@ impl Draft<'_> {
             self.record(Event::Opened);
             return;
         };
-        let inputs = self
-            .control
-            .turn
-            .iter()
-            .flat_map(|turn| &turn.unopened)
-            .map(|(input, _)| *input)
-            .collect();
+        let inputs = self.control.unopened.iter().map(|(input, _)| *input).collect();
         self.record(Event::PromptsBlocked { inputs });
         self.fail(reason);
     }
@@ -81,7 +77,12 @@ impl Draft<'_> {
         self.record(Event::RequestFailed { kind, message: message.clone() });
         let effort = self.effort();
         let repair = match kind {
-            FailureKind::Overflow(_) if effort.weak_compactions < MAX_WEAK_COMPACTIONS => return,
+            FailureKind::Overflow(_)
+                if effort.weak_compactions < MAX_WEAK_COMPACTIONS
+                    && effort.overflows < MAX_OVERFLOWS =>
+            {
+                return;
+            }
             FailureKind::Overflow(_) => return self.fail(cannot_fit(&message)),
             FailureKind::ReasoningRefused => Some(Repair::DropReasoning),
             FailureKind::ImageRefused => Some(Repair::DropImages),
@@ -90,7 +91,9 @@ impl Draft<'_> {
             FailureKind::Refused | FailureKind::Other => None,
         };
         match repair.filter(|repair| !effort.repairs.contains(repair)) {
-            Some(repair) => drop(self.record(Event::Repaired(repair))),
+            Some(repair) => {
+                self.record(Event::Repaired(repair));
+            }
             None => self.fail(message),
         }
     }
@@ -118,7 +121,7 @@ impl Draft<'_> {
         match stop {
             Stop::Refused => self.fail(format!("the model declined to answer; rephrase the request, or try another model. {answer}")),
             Stop::Cut if effort.cut_replies >= MAX_CUT_REPLIES => self.fail(format!(
-                "the reply was cut by the token limit {MAX_CUT_REPLIES} times in a row; raise model.max_output_tokens"
+                "the reply was still cut by the token limit after {MAX_CUT_REPLIES} continuations; raise model.max_output_tokens"
             )),
             Stop::Cut => self.nudge(
                 Nudge::Cut,
