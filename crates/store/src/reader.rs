@@ -89,8 +89,8 @@ impl Reader {
         }
         let mut lines = Lines::new(&self.file, self.body..len);
         let last = lines.backward().doing("read", &self.path)?;
-        // A record that lacks only its line break is whole; editors save files that way.
-        let is_torn = |text: &[u8]| !text.ends_with(b"\n") && Record::parse(text, 0).is_err();
+        // A line that starts with a whole record was not cut short, whatever became of its end.
+        let is_torn = |text: &[u8]| !text.ends_with(b"\n") && Record::at_start_of(text).is_none();
         Ok(last.filter(|line| is_torn(lines.text(line))).unwrap_or(len..len))
     }
 

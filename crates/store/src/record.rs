@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -71,6 +72,13 @@ impl<'a> Record<'a> {
     /// The place just after this record.
     pub fn end(&self) -> Position {
         Position { offset: self.end_offset, seq: self.seq + self.lost + self.events.len() as u64 }
+    }
+
+    /// The record that `text` starts with, and its length.
+    pub(crate) fn at_start_of(text: &'a [u8]) -> Option<(Self, usize)> {
+        let mut values = serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>();
+        values.next()?.ok()?;
+        Some((Self::parse(&text[..values.byte_offset()], 0).ok()?, values.byte_offset()))
     }
 
     pub(crate) fn parse(line: &'a [u8], end_offset: u64) -> Result<Self, &'static str> {

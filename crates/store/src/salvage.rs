@@ -6,8 +6,6 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use serde::de::IgnoredAny;
-
 use crate::error::{Doing, Error, Result};
 use crate::lines::Lines;
 use crate::lock::{Ownership, TailLock};
@@ -115,10 +113,8 @@ fn whole_records(file: &File) -> io::Result<(Vec<Whole>, bool)> {
             if start < used {
                 continue;
             }
-            let mut values = serde_json::Deserializer::from_slice(&text[start..]).into_iter();
-            let Some(Ok(IgnoredAny)) = values.next() else { continue };
-            let end = start + values.byte_offset();
-            let Ok(record) = Record::parse(&text[start..end], 0) else { continue };
+            let Some((record, len)) = Record::at_start_of(&text[start..]) else { continue };
+            let end = start + len;
             records.push(Whole {
                 seqs: record.seq..record.end().seq,
                 events: record.events.len() as u64,
