@@ -1,0 +1,130 @@
+use belay_snapshot::{Action, Error, Selection};
+
+use crate::{Project, actions, listing};
+
+#[test]
+fn the_users_edits_between_and_after_steps_are_kept() {
+    let mut project = Project::new("seq 1 20 > f");
+    let edit = |line: u8, text: &str| format!("sed '{line}s/.*/{text}/' f > g; cat g > f; rm g");
+    project.agent_runs(&edit(2, "agent"));
+    project.user_runs(&edit(8, "user"));
+    project.agent_runs(&edit(14, "agent"));
+    project.user_runs(&(edit(20, "user") + "; chmod 600 f"));
+
+    assert_eq!(actions(&project.rewind_all()), [("f", Action::Merge)]);
+
+    assert_eq!(project.read("f"), project.user_runs("seq 1 7; echo user; seq 9 19; echo user"));
+    assert!(project.user_runs("ls -l f").starts_with("-rw-------"));
+}
+
+#[test]
+fn a_collision_is_reported_and_the_file_is_left_untouched() {
+    let mut project = Project::new("echo one > both; echo one > gone");
+    project
+        .agent_runs("echo agent > both; rm gone; mkdir new; echo agent | tee new/kept new/plain");
+    project.user_runs("echo user > both; echo user > gone; echo user >> new/kept");
+
+    let plan = project.rewind_all();
+
+    let (conflict, delete) = (Action::Conflict, Action::Delete);
+    let expected =
+        [("both", conflict), ("gone", conflict), ("new/kept", conflict), ("new/plain", delete)];
+    assert_eq!(actions(&plan), expected);
+    assert_eq!(project.user_runs("cat both gone new/*"), "user\nuser\nagent\nuser\n");
+}
+
+#[test]
+fn files_that_changed_during_a_command_are_flagged_and_any_can_be_left_out() {
+    let mut project = Project::new("mkdir -m 700 dir; echo 1 > dir/a; echo 1 > dir/b; echo 1 > c");
+    project.agent_runs("rm -r dir");
+    project.agent_writes("c", "2");
+    let plan = project.plan(&project.steps, &Selection::default());
+    assert_eq!(
+        plan.files.iter().map(|file| file.during_command).collect::<Vec<_>>(),
+        [true, true, false]
+    );
+
+    let except = Selection { except: vec!["./dir/".into()], ..Selection::default() };
+    assert_eq!(actions(&project.plan(&project.steps, &except)), [("c", Action::Restore)]);
+    let outside = Selection { only: vec!["../x".into()], ..Selection::default() };
+    assert!(matches!(
+        project.store.plan_rewind(&[], &project.root, &outside),
+        Err(Error::Outside(_))
+    ));
+    let only = Selection { only: vec![project.root.join("dir/a")], ..Selection::default() };
+    project.apply(&project.plan(&project.steps, &only));
+
+    assert_eq!(project.user_runs("ls dir; cat c"), "a\n2");
+    assert!(project.user_runs("ls -ld dir").starts_with("drwx------"));
+}
+
+#[test]
+fn applying_never_clobbers_a_later_change_or_writes_through_a_link() {
+    let mut project = Project::new("mkdir dir ../outside; echo old | tee dir/f g h");
+    project.agent_runs("echo new | tee dir/f g h made ../outside/f");
+    let plan = project.plan(&project.steps, &Selection::default());
+    project.user_runs(
+        "rm -r dir h; ln -s ../outside dir; ln -s ../outside/f h; echo mine | tee g made",
+    );
+    let before = listing(project.scratch.path());
+
+    let skipped = project.store.apply(&plan).unwrap();
+
+    let skipped: Vec<_> = skipped.iter().map(|skip| skip.path.to_string()).collect();
+    assert_eq!(skipped, ["dir/f", "g", "h", "made"]);
+    assert_eq!(listing(project.scratch.path()), before);
+    assert_eq!(project.plan(&project.steps, &Selection::default()).paths().len(), 0);
+}
+
+#[test]
+fn applying_again_finishes_a_file_that_a_crash_left_half_done() {
+    let mut project = Project::new("echo old | tee f was-file");
+    let original = listing(&project.root);
+    project.agent_runs("echo new > f; rm was-file; mkdir was-file");
+    let plan = project.plan(&project.steps, &Selection::default());
+    project.user_runs("rmdir was-file; printf ol > .belay-rewind");
+    project.apply(&plan);
+    assert_eq!(listing(&project.root), original);
+}
+
+#[test]
+fn a_read_only_folder_is_restored_with_its_contents() {
+    let mut project = Project::new("mkdir ro; echo x > ro/f; chmod 444 ro/f; chmod 555 ro");
+    let original = listing(&project.root);
+    project.agent_runs("chmod 755 ro; rm -rf ro");
+    project.rewind_all();
+    assert_eq!(listing(&project.root), original);
+    project.user_runs("chmod 755 ro");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_that_is_not_utf8_survives_the_log() {
+    let mut project = Project::new(r#"echo old > "$(printf 'caf\351')""#);
+    let (original, copy) = (listing(&project.root), project.copy());
+    project.agent_runs("echo new | tee caf*");
+    crate::sh_with_input(&copy, "git apply", &project.patch());
+    assert_eq!(listing(&copy), listing(&project.root));
+    project.rewind_all();
+    assert_eq!(listing(&project.root), original);
+}
+
+#[test]
+fn previews_write_nothing_anywhere() {
+    let mut project = Project::new("seq 1 20 > f; echo out > .gitignore; mkdir out");
+    project.agent_writes("out/named", "1");
+    project.agent_runs("echo agent >> f");
+    project.user_runs("(echo user; cat f) > g; mv g f; echo 2 | tee out/named out/other new");
+    let before = listing(project.scratch.path());
+
+    project.plan(&project.steps, &Selection::default());
+    project.patch();
+    let since =
+        project.store.changed_since(&project.root, &project.steps[1].after, Default::default());
+
+    assert_eq!(
+        since.unwrap().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        ["f", "new", "out/named"]
+    );
+    assert_eq!(listing(project.scratch.path()), before);
+}
