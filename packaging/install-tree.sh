@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lays out a built belay under PREFIX, with its man pages and shell completions.
+# Lays out a built belay under PREFIX, with its man pages, completions and AppArmor profile.
 #
 # usage: install-tree.sh BINARY PREFIX
 set -eu
@@ -17,3 +17,6 @@ install -m 755 "$binary" "$belay"
 "$belay" completions bash >"$share/bash-completion/completions/belay"
 "$belay" completions zsh >"$share/zsh/site-functions/_belay"
 "$belay" completions fish >"$share/fish/vendor_completions.d/belay.fish"
+if [ "$(uname)" = Linux ]; then
+    install -D -m 644 "$(dirname "$0")/apparmor/belay" "$share/belay/apparmor/belay"
+fi
