@@ -537,7 +537,15 @@ export type SessionSearch = { query: string, limit?: number, };
 /**
  * Runs the user's own command, outside the sandbox, and returns when it ends. The model is told of it.
  */
-export type SessionShell = { session_id: string, command: string, };
+export type SessionShell = { session_id: string, command: string, 
+/**
+ * Run it as the agent's own commands run, instead.
+ */
+sandboxed?: boolean, 
+/**
+ * By default `execution.default_timeout_ms`. Zero is no limit.
+ */
+timeout_ms?: number, };
 
 export type SessionState = { 
 /**

@@ -141,6 +141,10 @@ pub struct SessionCompact {
 pub struct SessionShell {
     pub session_id: String,
     pub command: String,
+    /// Run it as the agent's own commands run, instead.
+    pub sandboxed: Option<bool>,
+    /// By default `execution.default_timeout_ms`. Zero is no limit.
+    pub timeout_ms: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]

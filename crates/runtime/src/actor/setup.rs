@@ -1,0 +1,241 @@
+//! The model, mode and limits that a session runs with, and changing them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use belay_config::{Loaded, Overrides};
+use belay_policy::Mode;
+use belay_session::{Control, Event, Input, Level, Limits, Setup};
+use belay_tools::read;
+
+use super::Actor;
+use crate::agents::Inheritance;
+use crate::brief::describe_mode;
+use crate::kit::Kit;
+use crate::model::Model;
+use crate::{Error, Home, Result, Surroundings};
+
+/// The most of one result that the model is given.
+const MAX_TEXT_BYTES: u64 = 30_000;
+const USUAL_OUTPUT_TOKENS: u64 = 16_000;
+
+/// What depends on the choice of model.
+pub(crate) struct Tuning {
+    pub model: Model,
+    pub limits: Limits,
+    /// What selects this model over the configuration.
+    overrides: Overrides,
+    max_output_bytes: u64,
+}
+
+/// The folder whose settings, trust and saved rules apply.
+pub(crate) fn settings_folder(control: &Control) -> &Path {
+    Path::new(
+        control
+            .origin
+            .worktree
+            .as_ref()
+            .map_or(&control.origin.workspace, |worktree| &worktree.source),
+    )
+}
+
+impl Tuning {
+    /// Flags come first, then what the user picked in this session, then the configuration, then what it last used.
+    pub fn for_session(
+        home: &Home,
+        control: &Control,
+        flags: &Overrides,
+        parent: Option<&Inheritance>,
+    ) -> Result<(Self, Arc<Loaded>)> {
+        if let Some(parent) = parent {
+            return Ok((Self::for_child(home, parent)?, parent.kit.loaded.clone()));
+        }
+        let (last, mut overrides) = (&control.setup, flags.clone());
+        if last.mode_picked {
+            overrides.mode = overrides.mode.or(last.mode.parse().ok());
+        }
+        let mut loaded = home.load(settings_folder(control), &overrides)?;
+        let unconfigured = loaded.config.model.provider.is_none();
+        if flags.provider.is_none()
+            && !last.provider.is_empty()
+            && (last.model_picked || unconfigured)
+        {
+            overrides.provider = Some(last.provider.clone());
+            overrides.model = overrides.model.or(Some(last.model.clone()));
+            if loaded
+                .config
+                .model
+                .provider
+                .is_none_or(|configured| configured.name() != last.provider)
+            {
+                overrides.base_url = overrides.base_url.or(last.base_url.clone());
+            }
+            loaded = home.load(settings_folder(control), &overrides)?;
+        }
+        Ok((Self::new(&loaded, overrides)?, Arc::new(loaded)))
+    }
+
+    fn for_child(home: &Home, parent: &Inheritance) -> Result<Self> {
+        let mut overrides = parent.tuning.overrides.clone();
+        overrides.model = parent.agent.model.clone().or(overrides.model);
+        let mut tuning =
+            Self::new(&home.load(&parent.kit.loaded.workspace, &overrides)?, overrides)?;
+        let limits = &mut tuning.limits;
+        limits.max_steps = parent.agent.max_steps.unwrap_or(u32::MAX).min(limits.max_steps);
+        limits.max_cost_usd = parent.budget_usd;
+        Ok(tuning)
+    }
+
+    fn new(loaded: &Loaded, overrides: Overrides) -> Result<Self> {
+        let (model, config) = (Model::new(loaded)?, &loaded.config);
+        let limits = Limits {
+            max_steps: config.session.max_steps,
+            max_turn_ms: Some(config.session.max_turn_time_ms).filter(|ms| *ms > 0),
+            max_batch_calls: config.session.max_batch_tool_calls as usize,
+            max_queued_inputs: config.session.max_queued_inputs as usize,
+            max_cost_usd: config.session.max_cost_usd,
+            max_output_tokens: model.provider.max_output_tokens().unwrap_or(USUAL_OUTPUT_TOKENS),
+        };
+        Ok(Self { model, limits, overrides, max_output_bytes: config.execution.max_output_bytes })
+    }
+
+    /// One result takes at most about a quarter of the window.
+    pub fn max_text_bytes(&self, control: &Control) -> usize {
+        MAX_TEXT_BYTES.min(control.window()).min(self.max_output_bytes) as usize
+    }
+
+    pub fn read_limits(&self, max_bytes: usize) -> read::Limits {
+        read::Limits { max_bytes, image: self.model.image_limits(), ..read::Limits::default() }
+    }
+
+    pub(super) fn opening_news(
+        &self,
+        kit: &Kit,
+        control: &Control,
+        flags: &Overrides,
+    ) -> Vec<Event> {
+        let last = &control.setup;
+        let model_picked = last.model_picked && flags.provider.is_none() && flags.model.is_none();
+        let mut news =
+            self.changes(kit, control, model_picked, last.mode_picked && flags.mode.is_none());
+        if kit.agent.is_none() {
+            let gaps = kit
+                .enforcement
+                .gaps
+                .iter()
+                .filter(|_| kit.enforcement.level == belay_exec::Level::LandlockOnly);
+            let gaps = gaps.filter(|_| last.sandbox_description != kit.enforcement.description);
+            news.extend(
+                kit.loaded
+                    .notices
+                    .iter()
+                    .chain(gaps)
+                    .map(|text| Event::notice(Level::Warning, text)),
+            );
+        }
+        news
+    }
+
+    /// What to record, and to tell the user and the model, where the session's setup has changed.
+    fn changes(
+        &self,
+        kit: &Kit,
+        control: &Control,
+        model_picked: bool,
+        mode_picked: bool,
+    ) -> Vec<Event> {
+        let (last, provider, mode) =
+            (&*control.setup, &self.model.provider, kit.permissions.policy().mode);
+        let setup = Setup {
+            provider: provider.kind().name().into(),
+            model: provider.model().into(),
+            // An address can hold a password or a key.
+            base_url: self.model.base_url.clone().filter(|url| !url.contains(['@', '?'])),
+            window: provider.context_window(),
+            mode: mode.as_str().into(),
+            sandbox: Surroundings::sandbox_name(kit.enforcement.level).into(),
+            sandbox_description: kit.enforcement.description.clone(),
+            model_picked,
+            mode_picked,
+        };
+        let mut news = Vec::new();
+        if setup.provider != last.provider {
+            news.extend(provider.kind().warning().map(|text| Event::notice(Level::Warning, text)));
+        }
+        if control.briefed {
+            if (&setup.provider, &setup.model) != (&last.provider, &last.model) {
+                news.push(Event::notice(
+                    Level::Info,
+                    format!("The model is now {} ({}).", setup.model, setup.provider),
+                ));
+            }
+            if setup.mode != last.mode {
+                news.push(Event::notice(Level::Info, format!("The mode is now {mode}.")));
+            }
+            if (mode == Mode::ReadOnly) != (last.mode == Mode::ReadOnly.as_str()) {
+                news.push(Event::note(describe_mode(mode)));
+            }
+            if setup.sandbox_description != last.sandbox_description {
+                news.push(Event::note(format!(
+                    "The sandbox has changed. {}",
+                    setup.sandbox_description
+                )));
+            }
+        }
+        if setup != *last {
+            news.insert(0, Event::Configured(Arc::new(setup)));
+        }
+        news
+    }
+}
+
+impl Actor {
+    pub(super) fn configure(
+        &mut self,
+        mode: Option<Mode>,
+        provider: Option<String>,
+        model: Option<String>,
+    ) -> Result<()> {
+        if self.kit.agent.is_some() {
+            return Err(Error::Refused(
+                "a sub-agent runs with its parent's settings; change those".into(),
+            ));
+        }
+        let (last, switches) =
+            (self.control().setup.clone(), provider.is_some() || model.is_some());
+        let mut tuning = self.tuning.clone();
+        if switches {
+            let mut overrides = tuning.overrides.clone();
+            if provider.as_ref().is_some_and(|provider| *provider != last.provider) {
+                (overrides.model, overrides.base_url) = (None, None);
+            }
+            overrides.provider = provider.or(Some(last.provider.clone()));
+            overrides.model = model.or(overrides.model);
+            tuning = Arc::new(Tuning::new(
+                &self.kit.engine.home.load(&self.kit.loaded.workspace, &overrides)?,
+                overrides,
+            )?);
+        }
+        let grants = &self.kit.permissions.grants.clone();
+        let old_mode = self.kit.permissions.policy().mode;
+        grants.lock().set_mode(mode.unwrap_or(old_mode));
+        let news = tuning.changes(
+            &self.kit,
+            self.control(),
+            last.model_picked || switches,
+            last.mode_picked || mode.is_some(),
+        );
+        self.ledger.record(Input::News(news)).inspect_err(|_| grants.lock().set_mode(old_mode))?;
+        if switches {
+            (self.tuning, self.encoded) = (tuning, None);
+        }
+        self.input(Input::Rejudge)
+    }
+
+    pub(super) fn working_mode(&self) -> Mode {
+        let policy = self.kit.permissions.policy();
+        let configured = self.kit.loaded.config.permissions.mode;
+        let mut choices = [Some(policy.mode), configured].into_iter().flatten();
+        choices.find(|mode| *mode != Mode::ReadOnly).unwrap_or(Mode::default_for(policy.sandbox))
+    }
+}

@@ -1,0 +1,184 @@
+//! Work that goes on after its call has returned. The session owns it, and the model is told once of its end.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use belay_exec::Process;
+use belay_session::{Event, Input, Job, JobId};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::kit::Kit;
+use crate::{Error, Result, head_and_tail};
+
+const ENDED_JOBS_KEPT: usize = 16;
+const MAX_REPORT_BYTES: usize = 30_000;
+
+pub(crate) struct Jobs {
+    last: AtomicU64,
+    live: Mutex<BTreeMap<JobId, Arc<LiveJob>>>,
+    /// Stops the commands that the user typed.
+    user_commands: Mutex<Option<CancellationToken>>,
+}
+
+pub(crate) struct LiveJob {
+    /// None for a sub-agent.
+    pub process: Option<Arc<Process>>,
+    stop: CancellationToken,
+    /// Set once the end is logged.
+    ending: watch::Sender<Option<Ending>>,
+    /// Each clone is a `job` call that is about to report on it.
+    attention: Arc<()>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Ending {
+    pub how: String,
+    /// The tail of the output, or a sub-agent's answer.
+    pub report: String,
+}
+
+impl Jobs {
+    pub fn after(last: JobId) -> Self {
+        Self {
+            last: AtomicU64::new(last.0),
+            live: Mutex::default(),
+            user_commands: Mutex::default(),
+        }
+    }
+
+    pub fn next_id(&self) -> JobId {
+        JobId(self.last.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
+    pub fn get(&self, id: JobId) -> Result<Arc<LiveJob>> {
+        let job = self.live.lock().get(&id).cloned();
+        job.ok_or_else(|| {
+            Error::NotFound(format!(
+                "there is no job {id}, or it ended long ago; list the jobs to see their ids"
+            ))
+        })
+    }
+
+    pub fn any_unreported(&self) -> bool {
+        self.live.lock().values().any(|job| job.ending.borrow().is_none())
+    }
+
+    pub fn stop_user_commands(&self) {
+        self.user_commands.lock().take().inspect(|token| token.cancel());
+    }
+
+    fn add(&self, id: JobId, job: Arc<LiveJob>) {
+        let mut live = self.live.lock();
+        let ended: Vec<_> = live
+            .iter()
+            .filter(|(_, job)| job.ending.borrow().is_some())
+            .map(|(id, _)| *id)
+            .collect();
+        for old in ended.iter().rev().skip(ENDED_JOBS_KEPT) {
+            live.remove(old);
+        }
+        live.insert(id, job);
+    }
+}
+
+impl LiveJob {
+    pub fn ending(&self) -> Option<Ending> {
+        self.ending.borrow().clone()
+    }
+
+    pub async fn ended(&self) {
+        let _ = self.ending.subscribe().wait_for(Option::is_some).await;
+    }
+
+    pub async fn stop(&self) {
+        self.stop.cancel();
+        self.ended().await;
+    }
+
+    /// While the guard lives, the job's end is not also sent to the model as news.
+    pub fn attend(&self) -> Arc<()> {
+        self.attention.clone()
+    }
+}
+
+impl Kit {
+    pub fn user_commands(&self) -> CancellationToken {
+        self.jobs.user_commands.lock().get_or_insert_with(|| self.closing.child_token()).clone()
+    }
+
+    pub async fn adopt_process(
+        self: &Arc<Self>,
+        process: Arc<Process>,
+        title: String,
+    ) -> Result<JobId> {
+        let job = Job { id: self.jobs.next_id(), title, agent: None };
+        self.session.record(vec![Event::JobStarted(job.clone())]).await?;
+        let (id, kit) = (job.id, self.clone());
+        self.supervise(job, Some(process.clone()), |stop| async move {
+            let how = match stop.run_until_cancelled(process.finished()).await {
+                Some(status) => status.to_string(),
+                None if kit.closing.is_cancelled() && kit.keep_jobs => {
+                    process.detach();
+                    "left running, no longer watched".into()
+                }
+                None => {
+                    process.stop().await;
+                    if kit.closing.is_cancelled() {
+                        "stopped when the session closed"
+                    } else {
+                        "stopped"
+                    }
+                    .into()
+                }
+            };
+            Ending { how, report: process.tail() }
+        });
+        Ok(id)
+    }
+
+    /// Runs a job whose start is logged. `work` must end soon after its token is cancelled.
+    pub fn supervise<F>(
+        self: &Arc<Self>,
+        job: Job,
+        process: Option<Arc<Process>>,
+        work: impl FnOnce(CancellationToken) -> F,
+    ) where
+        F: Future<Output = Ending> + Send + 'static,
+    {
+        let stop = self.closing.child_token();
+        let work = work(stop.clone());
+        let live = Arc::new(LiveJob {
+            process,
+            stop,
+            ending: watch::Sender::new(None),
+            attention: Arc::default(),
+        });
+        self.jobs.add(job.id, live.clone());
+        let kit = self.clone();
+        tokio::spawn(async move {
+            let Ending { how, report } = work.await;
+            let (Job { id, title, .. }, report) = (job, kit.redact(&report));
+            kit.session.notify(move |actor| {
+                let mut news = vec![Event::JobEnded { job: id, how: how.clone() }];
+                if Arc::strong_count(&live.attention) == 1 {
+                    let limit = actor.tuning.max_text_bytes(actor.control()).min(MAX_REPORT_BYTES);
+                    news.push(Event::note(format!(
+                        "Job {id} (`{title}`) ended: {how}\n{}",
+                        head_and_tail(&report, limit)
+                    )));
+                }
+                actor.report(Input::News(news));
+                live.ending.send_replace(Some(Ending { how, report }));
+            });
+        });
+    }
+
+    pub fn job_tail(&self, id: JobId) -> Result<String> {
+        let job = self.jobs.get(id)?;
+        let tail = job.process.as_ref().map(|process| self.redact(&process.tail()));
+        Ok(tail.or(job.ending().map(|ending| ending.report)).unwrap_or_default())
+    }
+}

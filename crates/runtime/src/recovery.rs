@@ -1,0 +1,176 @@
+//! Settling what an owner left unfinished. It records facts, and runs nothing.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use belay_session::*;
+use belay_snapshot::TreeId;
+use belay_store::Salvage;
+use belay_tools::{Fingerprint, ResolvedPath, Settled, Workspace};
+
+use crate::ledger::Ledger;
+use crate::snapshots::{self, Snapshots};
+use crate::{Engine, Result, rewind};
+
+const MAX_NAMED_FILES: usize = 100;
+
+type Findings = BTreeMap<ToolCallId, CallResult>;
+type Settle = fn(&ResolvedPath, Option<&Fingerprint>, &Fingerprint) -> Settled;
+
+/// Returns what it recorded, a sentence each. With nothing to settle, it writes nothing.
+pub(crate) fn recover(engine: &Engine, ledger: &mut Ledger) -> Result<Vec<String>> {
+    let (control, before) = (ledger.state.control.clone(), ledger.fresh.len());
+    let mut actions = Vec::from_iter(ledger.writer.set_aside().map(|kept| {
+        format!(
+            "Removed a half-written last record, which nothing had acted on; its bytes are in {}.",
+            kept.display()
+        )
+    }));
+    // First, so that what a cut-off write left behind is gone before anything is compared.
+    findings(&control, belay_tools::settle, None);
+    let evidence = tree_before_cut_off_write(&control)
+        .and_then(|tree| Some((tree, Snapshots::of_session(engine, &ledger.id, &control).ok()?)));
+    let changed = evidence.as_ref().and_then(|(tree, snapshots)| snapshots.changed_since(tree));
+    if let Some((tree, snapshots)) =
+        evidence.filter(|_| changed.as_ref().is_some_and(|files| !files.is_empty()))
+        && let Ok(now) = snapshots.take(&written_paths(&control))
+    {
+        // So that a rewind takes back what the call did.
+        ledger.record(Input::News(Vec::from_iter(snapshots::changed(
+            TreeId(tree.into()),
+            now,
+            true,
+        ))))?;
+    }
+    ledger.record(Input::Recover(findings(&control, belay_tools::settle, changed)))?;
+    actions.extend(
+        ledger.fresh[before..].iter().filter_map(|logged| describe(&control, &logged.event)),
+    );
+    if control.rewinding.is_some() {
+        rewind::finish(engine, ledger)?;
+        actions.push("Finished a rewind that was cut off.".into());
+    }
+    Ok(actions)
+}
+
+/// What [`recover`] would find, without writing anything.
+pub(crate) fn preview(engine: &Engine, id: &str, control: &Control) -> Findings {
+    let changed = tree_before_cut_off_write(control)
+        .and_then(|tree| Snapshots::of_session(engine, id, control).ok()?.changed_since(tree));
+    findings(control, belay_tools::compare, changed)
+}
+
+fn written_paths(control: &Control) -> Vec<PathBuf> {
+    control
+        .calls()
+        .iter()
+        .filter_map(|call| Some(call.write.as_ref()?.path.clone().into()))
+        .collect()
+}
+
+pub(crate) fn tree_before_cut_off_write(control: &Control) -> Option<&str> {
+    control.tree.as_deref().filter(|_| {
+        control.calls().iter().any(|call| call.is_running() && call.lane == Lane::Write)
+    })
+}
+
+fn findings(control: &Control, settle: Settle, mut changed: Option<Vec<String>>) -> Findings {
+    if let Some(files) = changed.as_mut().filter(|files| files.len() > MAX_NAMED_FILES) {
+        let more = files.split_off(MAX_NAMED_FILES).len();
+        files.push(format!("and {more} more"));
+    }
+    let workspace = Workspace::new(Path::new(&control.origin.workspace), None).ok();
+    let finding = |call: &Call| {
+        let settled = match (&call.write, &workspace) {
+            (Some(write), Some(workspace)) => settle(
+                &workspace.resolve(&write.path),
+                write.before.clone().map(Fingerprint::from).as_ref(),
+                &write.after.clone().into(),
+            ),
+            // A file tool logs its intent before it touches anything.
+            (None, _)
+                if !control.has_gap
+                    && [belay_tools::write::NAME, belay_tools::edit::NAME]
+                        .contains(&call.request.tool.as_str()) =>
+            {
+                Settled::NotApplied
+            }
+            _ => Settled::Unknown,
+        };
+        match settled {
+            Settled::Applied => CallResult::ok(
+                "belay stopped during this call, but the file's hash shows that the change was applied in full.",
+            ),
+            Settled::NotApplied => CallResult::new(
+                CallStatus::Cancelled,
+                "belay stopped before this change was applied: the file is as it was. Make it again if it is still wanted.",
+            ),
+            Settled::Unknown => {
+                CallResult::unknown(changed.clone().filter(|_| call.lane == Lane::Write))
+            }
+        }
+    };
+    control
+        .calls()
+        .iter()
+        .filter(|call| call.is_running())
+        .map(|call| (call.id, finding(call)))
+        .collect()
+}
+
+fn describe(before: &Control, event: &Event) -> Option<String> {
+    Some(match event {
+        Event::TurnSuspended { .. } => {
+            format!("Turn {} was interrupted.", before.turn.as_ref()?.id)
+        }
+        Event::TurnEnded(end) => format!("Turn {} was being stopped, and is now closed.", end.turn),
+        Event::JobEnded { job, how } => format!("Job {job} {how}."),
+        Event::CallFinished { call, result } => {
+            let call = before.call(*call)?;
+            let fate = match result.status {
+                CallStatus::Unknown if result.changed_files.is_empty() => "outcome unknown".into(),
+                CallStatus::Unknown => format!(
+                    "outcome unknown; changed since it started: {}",
+                    result.changed_files.join(", ")
+                ),
+                CallStatus::Ok => "it was applied".into(),
+                _ => "it did nothing".into(),
+            };
+            format!("{} `{}`: {fate}.", call.request.tool, call.title)
+        }
+        _ => return None,
+    })
+}
+
+pub(crate) fn salvage_and_recover(engine: &Engine, id: &str) -> Result<Vec<String>> {
+    let mut actions: Vec<_> = engine.store.salvage(id)?.iter().map(describe_salvage).collect();
+    let mut ledger = Ledger::own(&engine.store, id)?;
+    let mut news = Vec::new();
+    if ledger.state.control.origin.workspace.is_empty() {
+        let workspace = engine.directory.to_string_lossy().into_owned();
+        actions.push(format!("The record of the workspace was lost, so it is now {workspace}."));
+        news.push(Event::Created(Origin { workspace, ..Origin::default() }));
+    }
+    if !actions.is_empty() {
+        news.extend(actions.iter().map(|text| Event::notice(Level::Warning, text)));
+        news.push(Event::note("Part of this session's record was damaged, so some steps may be missing from the history."));
+    }
+    actions.extend(recover(engine, &mut ledger)?);
+    ledger.record(Input::News(news))?;
+    Ok(actions)
+}
+
+fn describe_salvage(salvage: &Salvage) -> String {
+    let gaps = salvage.gaps.iter().map(|gap| match gap.last_seq {
+        Some(last) if last == gap.first_seq => last.to_string(),
+        Some(last) => format!("{} to {last}", gap.first_seq),
+        None => format!("{} onwards", gap.first_seq),
+    });
+    let lost =
+        if salvage.gaps.is_empty() { "none".into() } else { gaps.collect::<Vec<_>>().join(", ") };
+    let (line, kept, original) =
+        (salvage.damage.line, salvage.kept_events, salvage.original.display());
+    format!(
+        "Salvaged a log that was damaged at line {line}. Events kept: {kept}. Events lost: {lost}. The original is {original}."
+    )
+}

@@ -1,0 +1,158 @@
+//! Snapshots of the workspace around each step that may write.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use belay_config::{Loaded, SnapshotsConfig};
+use belay_session::{Control, Event, FileStep};
+use belay_snapshot::{Limits, Reason, Snapshot, Store, Tracker, TreeId};
+use parking_lot::Mutex;
+
+use crate::actor::settings_folder;
+use crate::{Engine, Error, Result, Session, blocking};
+
+pub(crate) struct Snapshots {
+    pub store: Store,
+    pub workspace: PathBuf,
+    config: SnapshotsConfig,
+    session: String,
+    tracker: OnceLock<Tracker>,
+    /// The gaps that the user has been told of.
+    reported: Mutex<HashSet<String>>,
+}
+
+/// A step whose first snapshot is taken.
+pub(crate) struct OpenStep {
+    before: TreeId,
+    named: Vec<PathBuf>,
+}
+
+impl Engine {
+    pub fn snapshot_store(&self) -> Store {
+        let dirs = &self.home.dirs;
+        Store::new(&self.root)
+            .never_covering(&dirs.data)
+            .never_covering(&dirs.config)
+            .never_covering(&dirs.cache)
+    }
+}
+
+impl From<belay_snapshot::Error> for Error {
+    fn from(cause: belay_snapshot::Error) -> Self {
+        Self::Refused(cause.to_string())
+    }
+}
+
+impl Snapshots {
+    pub fn new(engine: &Engine, loaded: &Loaded, session: &str, workspace: &Path) -> Self {
+        Self {
+            store: engine.snapshot_store(),
+            workspace: workspace.into(),
+            config: loaded.config.snapshots.clone(),
+            session: session.into(),
+            tracker: OnceLock::new(),
+            reported: Mutex::default(),
+        }
+    }
+
+    /// For a session that need not be open.
+    pub fn of_session(engine: &Engine, id: &str, control: &Control) -> Result<Self> {
+        let loaded = engine.home.load(settings_folder(control), &Default::default())?;
+        Ok(Self::new(engine, &loaded, id, Path::new(&control.origin.workspace)))
+    }
+
+    pub fn enabled(&self) -> bool {
+        self.config.enabled
+    }
+
+    fn limits(&self) -> Limits {
+        let SnapshotsConfig { max_file_bytes, max_total_bytes, max_files, .. } = self.config;
+        Limits { max_file_bytes, max_total_bytes, max_files }
+    }
+
+    fn tracker(&self) -> &Tracker {
+        self.tracker.get_or_init(|| Tracker::start(&self.store, &self.workspace, self.limits()))
+    }
+
+    pub fn warm_up(&self) {
+        if self.enabled() {
+            self.tracker();
+        }
+    }
+
+    /// Blocks. `named` paths are covered even where they are ignored.
+    pub fn take(&self, named: &[PathBuf]) -> Result<TreeId> {
+        Ok(self.tracker().snapshot(&self.session, named)?.id)
+    }
+
+    async fn take_aside(&self, named: &[PathBuf]) -> belay_snapshot::Result<Snapshot> {
+        let (tracker, session, named) =
+            (self.tracker().clone(), self.session.clone(), named.to_vec());
+        blocking(move || tracker.snapshot(&session, &named)).await
+    }
+
+    /// When it returns, the log names the tree that the step starts from. None when snapshots are off.
+    pub async fn begin(
+        &self,
+        session: &Session,
+        named: Option<PathBuf>,
+        last_logged: Option<String>,
+    ) -> Result<Option<OpenStep>> {
+        if !self.enabled() {
+            return Ok(None);
+        }
+        let named = Vec::from_iter(named);
+        let snapshot = self.take_aside(&named).await?;
+        let moved = (last_logged.as_ref() != Some(&snapshot.id.0))
+            .then(|| Event::Snapshotted { tree: snapshot.id.0.clone() });
+        let news: Vec<_> = moved.into_iter().chain(self.new_gaps(&snapshot)).collect();
+        if !news.is_empty() {
+            session.record(news).await?;
+        }
+        Ok(Some(OpenStep { before: snapshot.id, named }))
+    }
+
+    pub async fn end(&self, step: OpenStep) -> Vec<Event> {
+        match self.take_aside(&step.named).await {
+            Ok(snapshot) => {
+                let changed = changed(step.before, snapshot.id.clone(), step.named.is_empty());
+                changed.into_iter().chain(self.new_gaps(&snapshot)).collect()
+            }
+            Err(cause) => vec![Event::NotCovered {
+                notes: vec![format!("The last step's changes were not recorded: {cause}.")],
+            }],
+        }
+    }
+
+    /// Those that nobody would be surprised by are left to `belay diff` and `belay rewind`.
+    fn new_gaps(&self, snapshot: &Snapshot) -> Option<Event> {
+        let surprising = snapshot.uncovered.iter().filter(|gap| {
+            !matches!(
+                gap.reason,
+                Reason::Ignored | Reason::OwnData | Reason::Repository | Reason::Special
+            )
+        });
+        let mut reported = self.reported.lock();
+        let notes: Vec<_> = surprising
+            .map(ToString::to_string)
+            .filter(|note| reported.insert(note.clone()))
+            .collect();
+        (!notes.is_empty()).then_some(Event::NotCovered { notes })
+    }
+
+    /// The files that differ from `tree` now, if that can be told. Writes nothing.
+    pub fn changed_since(&self, tree: &str) -> Option<Vec<String>> {
+        let files =
+            self.store.changed_since(&self.workspace, &TreeId(tree.into()), self.limits()).ok()?;
+        Some(files.iter().map(ToString::to_string).collect()).filter(|_| self.enabled())
+    }
+}
+
+pub(crate) fn changed(before: TreeId, after: TreeId, by_command: bool) -> Option<Event> {
+    (before != after).then_some(Event::FilesChanged(FileStep {
+        before: before.0,
+        after: after.0,
+        by_command,
+    }))
+}

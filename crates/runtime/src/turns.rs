@@ -1,0 +1,119 @@
+//! An outline of a session: its turns, what they changed, and what rewinds took back.
+
+use belay_session::{Event, Millis, Seq, TurnId, TurnStatus, Usage};
+use belay_snapshot::{Step, TreeId};
+
+use crate::{Error, History, Logged, Result};
+
+pub struct TurnSummary {
+    pub id: TurnId,
+    pub prompt: String,
+    pub started_at: Millis,
+    pub status: Option<TurnStatus>,
+    pub usage: Usage,
+    pub changed_files: bool,
+    /// It is no longer part of the conversation.
+    pub rewound: bool,
+    pub(crate) seq: Seq,
+    /// The turn before it in the conversation.
+    follows: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    /// Oldest first.
+    pub turns: Vec<TurnSummary>,
+    /// Each with its `seq`, and its turn unless it is a rewind's.
+    steps: Vec<(Seq, Option<TurnId>, Step)>,
+    /// Where the last rewind began, and whether it took back conversation.
+    pub(crate) last_rewind: Option<(Seq, bool)>,
+}
+
+impl Outline {
+    pub fn of(history: &History) -> Result<Self> {
+        let mut outline = Self::default();
+        // The conversation's last turn, from each `seq` at which that changed.
+        let mut heads: Vec<(Seq, Option<usize>)> = vec![(0, None)];
+        let head_at = |heads: &[(Seq, Option<usize>)], seq| {
+            heads[heads.partition_point(|(from, _)| *from <= seq) - 1].1
+        };
+        let mut author = None;
+        history.each(|Logged { seq, at, event }| match event {
+            Event::TurnStarted { turn, prompt } => {
+                let follows = head_at(&heads, seq);
+                heads.push((seq, Some(outline.turns.len())));
+                author = Some(turn);
+                let (prompt, usage) = (prompt.text.clone(), Usage::default());
+                outline.turns.push(TurnSummary {
+                    id: turn,
+                    prompt,
+                    started_at: at,
+                    status: None,
+                    usage,
+                    changed_files: false,
+                    rewound: true,
+                    seq,
+                    follows,
+                });
+            }
+            Event::TurnEnded(end) => {
+                if let Some(turn) = outline.turns.last_mut().filter(|turn| turn.id == end.turn) {
+                    (turn.status, turn.usage) = (Some(end.status), end.usage);
+                }
+            }
+            Event::FilesChanged(step) => {
+                if let Some(turn) = outline.turns.last_mut().filter(|_| author.is_some()) {
+                    turn.changed_files = true;
+                }
+                outline.steps.push((
+                    seq,
+                    author,
+                    Step {
+                        before: TreeId(step.before),
+                        after: TreeId(step.after),
+                        by_command: step.by_command,
+                    },
+                ));
+            }
+            Event::RewindStarted(rewind) => {
+                (author, outline.last_rewind) = (None, Some((seq, rewind.conversation.is_some())))
+            }
+            event => {
+                heads.extend(event.restores().map(|restored| (seq, head_at(&heads, restored))))
+            }
+        })?;
+        let mut next = head_at(&heads, Seq::MAX);
+        while let Some(turn) = next.map(|index| &mut outline.turns[index]) {
+            (turn.rewound, next) = (false, turn.follows);
+        }
+        Ok(outline)
+    }
+
+    pub fn turn(&self, id: TurnId) -> Result<&TurnSummary> {
+        let missing = || {
+            Error::NotFound(format!(
+                "there is no turn {id} in this session; `belay inspect` lists its turns"
+            ))
+        };
+        self.turns.iter().find(|turn| turn.id == id).ok_or_else(missing)
+    }
+
+    /// Of one turn, or of the whole session with its rewinds.
+    pub fn steps(&self, of: Option<TurnId>) -> Result<Vec<Step>> {
+        of.map(|turn| self.turn(turn)).transpose()?;
+        Ok(self
+            .steps
+            .iter()
+            .filter(|(_, turn, _)| of.is_none() || *turn == of)
+            .map(|(_, _, step)| step.clone())
+            .collect())
+    }
+
+    pub(crate) fn steps_since(&self, first: Seq) -> Vec<Step> {
+        self.steps
+            .iter()
+            .filter(|(seq, ..)| *seq >= first)
+            .map(|(_, _, step)| step.clone())
+            .collect()
+    }
+}
