@@ -9,8 +9,10 @@ use crate::Error;
 pub struct Dirs {
     /// What the user writes: `config.toml`, skills, instructions.
     pub config: PathBuf,
-    /// What belay writes: sessions, keys, trust, saved rules, memory.
+    /// What belay writes: sessions, trust, saved rules, memory.
     pub data: PathBuf,
+    /// Holds the stored provider keys. It is `data`, except in a scratch run.
+    pub keys: PathBuf,
     /// What can be deleted at any time.
     pub cache: PathBuf,
     /// The user's home directory.
@@ -30,6 +32,7 @@ impl Dirs {
         Ok(Self {
             config: base.config_dir().join("belay"),
             data: base.data_dir().join("belay"),
+            keys: base.data_dir().join("belay"),
             cache: base.cache_dir().join("belay"),
             home: Some(base.home_dir().to_owned()),
         })
@@ -38,7 +41,13 @@ impl Dirs {
     /// Everything under one directory, as with `BELAY_HOME`.
     pub fn at(root: &Path) -> Self {
         let home = etcetera::home_dir().ok();
-        Self { config: root.to_owned(), data: root.to_owned(), cache: root.join("cache"), home }
+        let [config, data, keys] = [(); 3].map(|()| root.to_owned());
+        Self { config, data, keys, cache: root.join("cache"), home }
+    }
+
+    /// The same settings and keys, with all that sessions write under `root`.
+    pub fn with_scratch(self, root: &Path) -> Self {
+        Self { config: self.config, keys: self.keys, home: self.home, ..Self::at(root) }
     }
 
     pub fn user_config(&self) -> PathBuf {
@@ -46,7 +55,7 @@ impl Dirs {
     }
 
     pub fn credentials(&self) -> PathBuf {
-        self.data.join("credentials.json")
+        self.keys.join("credentials.json")
     }
 
     /// Where state about one workspace lives, outside it. `workspace` has its links resolved.
