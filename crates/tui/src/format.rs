@@ -1,6 +1,6 @@
 //! Numbers and reports in words, as the terminal UI and the command line both show them.
 
-use belay_protocol::{RewindAction, RewindFile, RewindReport};
+use belay_protocol::{Compaction, CompactionKind, RewindAction, RewindFile, RewindReport};
 
 use crate::text::harmless_line;
 
@@ -56,6 +56,37 @@ pub fn cost(usd: Option<f64>) -> String {
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A program's output without its colours, and with only the last state of a progress bar.
+/// The lines are not yet harmless.
+pub fn output_lines(output: &str) -> Vec<String> {
+    let clean = |line: &str| {
+        let last = line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default();
+        let mut pieces = last.split("\x1b[");
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let after = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+            match after.strip_prefix(['m', 'K']) {
+                Some(rest) => text.push_str(rest),
+                None => text.extend(["\x1b[", piece]),
+            }
+        }
+        text
+    };
+    output.trim_end().lines().map(clean).collect()
+}
+
+/// What a compaction did, in a sentence.
+pub fn compaction(compaction: &Compaction) -> String {
+    let removed = compaction.removed as usize;
+    let what = match compaction.method {
+        CompactionKind::Offload => format!("moved {} out to files", count(removed, "old result")),
+        CompactionKind::Summary => format!("summarised {}", count(removed, "message")),
+        CompactionKind::Truncate => format!("dropped {}", count(removed, "message")),
+    };
+    let (before, after) = (tokens(compaction.tokens_before), tokens(compaction.tokens_after));
+    format!("Compacted from {before} to {after} tokens: {what}")
 }
 
 /// What a rewind does to each file, as harmless lines.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use belay_protocol::{SessionStatus, StepStatus};
+use belay_protocol::{Job, SessionStatus, StepStatus};
 
 use super::App;
 use crate::dialog::Dialog;
@@ -16,6 +16,7 @@ const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "�
 const TICK: Duration = Duration::from_millis(100);
 const MIN_LIVE_ROWS: usize = 8;
 const QUEUED_ROWS: usize = 4;
+const JOB_ROWS: usize = 3;
 
 impl App {
     pub fn frame(&mut self, size: Size, now: Instant) -> Frame {
@@ -83,6 +84,8 @@ impl App {
             None => composer.add(Row::clipped(self.footer(width)).indented(), width),
         }
 
+        composer.lines.extend(self.job_lines(width));
+
         let mut panel = Panel::default();
         if let Some(question) = &mut self.question {
             let room = Size { width, height: height.saturating_sub(composer.lines.len()) };
@@ -138,6 +141,19 @@ impl App {
         lines
     }
 
+    fn job_lines(&self, width: usize) -> Vec<Line> {
+        let job_line = |job: &Job| {
+            let agent = job.agent_session_id.as_ref();
+            let progress = agent.and_then(|agent| self.transcript.agent_progress(agent));
+            let doing = span(headline(progress.unwrap_or(&job.title)), DIM);
+            clip(&vec![span(format!("  job {} ", job.job_id), ACCENT), doing].into(), width)
+        };
+        let mut lines: Vec<Line> = self.running_jobs().take(JOB_ROWS).map(job_line).collect();
+        let others = self.running_jobs().count() - lines.len();
+        lines.extend((others > 0).then(|| line(format!("  … {}", count(others, "other")), DIM)));
+        lines
+    }
+
     fn footer(&self, width: usize) -> Line {
         if let Some(hint) = self.hint {
             return line(hint, ACCENT);
@@ -160,7 +176,6 @@ impl App {
             context_percent: session
                 .map_or(0, |open| percent(open.context_tokens, open.context_window)),
             cost_usd: session.and_then(|session| session.usage.cost_usd),
-            jobs: self.running_jobs(),
         })
     }
 }

@@ -54,7 +54,7 @@ impl App {
             Key::Ctrl('c') if !empty => self.composer.set(""),
             Key::Ctrl('c' | 'd') if again => self.controls.push(Control::Quit),
             Key::Esc if self.busy() => self.actions.push(Action::Cancel),
-            Key::Ctrl('d') if empty && !self.busy() && self.running_jobs() == 0 => {
+            Key::Ctrl('d') if empty && !self.busy() && self.running_jobs().count() == 0 => {
                 self.controls.push(Control::Quit);
             }
             Key::Ctrl('c' | 'd') if empty => {

@@ -7,7 +7,7 @@ mod question;
 use std::time::Instant;
 
 use belay_protocol::{
-    Approval, Event, EventBody, Mode, SessionState, SessionStatus, TurnStatus, WorkspaceInfo,
+    Approval, Event, EventBody, Job, Mode, SessionState, SessionStatus, TurnStatus, WorkspaceInfo,
 };
 pub use question::Answer;
 use question::Question;
@@ -126,9 +126,9 @@ impl App {
         self.in_turn() || !self.chores.is_empty()
     }
 
-    pub fn running_jobs(&self) -> usize {
+    pub fn running_jobs(&self) -> impl Iterator<Item = &Job> {
         let jobs = self.session.iter().flat_map(|session| &session.jobs);
-        jobs.filter(|job| job.ended.is_none()).count()
+        jobs.filter(|job| job.ended.is_none())
     }
 
     pub fn event(&mut self, event: Event) {

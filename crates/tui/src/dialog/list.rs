@@ -4,7 +4,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use crate::terminal::Key;
-use crate::view::wrap::{cells, clip, pad};
+use crate::view::wrap::{cells, clip, pad, trim_end};
 use crate::view::{CHOSEN, DIM, Line, PLAIN, headline, line, span, window};
 
 #[derive(Clone)]
@@ -95,7 +95,7 @@ impl List {
             let label = clip(&line(&choice.label, PLAIN), column).to_string();
             let label = span(format!("{mark}{}  ", pad(&label, column)), style);
             let mut entry = Line::from(vec![label, span(&choice.detail, DIM)]);
-            crate::view::wrap::trim_end(&mut entry);
+            trim_end(&mut entry);
             clip(&entry, width)
         };
         let mut lines: Vec<Line> = visible.clone().map(entry).collect();

@@ -4,6 +4,7 @@ use belay_protocol::CallGet;
 
 use super::{Flow, Stop, Ui};
 use crate::dialog::{Dialog, Exit, Pager};
+use crate::format::output_lines;
 use crate::transcript::Detail;
 use crate::view::{DIM, PLAIN, Row, cards, diff, span};
 
@@ -57,5 +58,5 @@ async fn page(ui: &Ui, detail: &Detail) -> Flow<(String, Vec<Row>)> {
 }
 
 pub fn output_rows(output: &str) -> Vec<Row> {
-    cards::output_lines(output).into_iter().map(|text| Row::exact(span(text, PLAIN))).collect()
+    output_lines(output).into_iter().map(|text| Row::exact(span(text, PLAIN))).collect()
 }

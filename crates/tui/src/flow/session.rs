@@ -116,7 +116,8 @@ async fn open(ui: &Ui, id: &str) -> Flow {
 pub async fn close(ui: &Ui) -> Flow {
     let Ok(session_id) = ui.session_id() else { return Ok(()) };
     let jobs = ui.with(|app| {
-        let jobs = if app.launch.options.keep_jobs == Some(true) { 0 } else { app.running_jobs() };
+        let jobs =
+            if app.launch.options.keep_jobs == Some(true) { 0 } else { app.running_jobs().count() };
         app.transcript.settle();
         app.transcript.details.clear();
         app.set_session(None);

@@ -51,7 +51,7 @@ async fn shell(ui: &Ui, command: &str) -> Flow {
         return Err(Stop::Nothing("Type a command after the !"));
     }
     let session_id = session::needed(ui).await?;
-    let run = ui.call(SessionShell { session_id, command: command.into() });
+    let run = ui.call(SessionShell { session_id, command: command.into(), ..Default::default() });
     ui.chore(&format!("Running {command}"), run).await.map(drop)
 }
 

@@ -212,6 +212,27 @@ fn cards_are_compact_and_in_call_order() {
 }
 
 #[test]
+fn running_jobs_and_a_background_agents_progress_are_listed() {
+    let mut desk = Desk::new(60, 20);
+    desk.state(json!({"jobs": [
+        {"job_id": 1, "title": "old", "started_at": 0, "ended": "exit 0"},
+        {"job_id": 2, "title": "npm run dev", "started_at": 0},
+        {"job_id": 3, "title": "Survey", "started_at": 0, "agent_session_id": "child"},
+    ]}));
+    desk.event(
+        "agent.started",
+        json!({"call_id": 9, "agent": "explore", "agent_session_id": "child"}),
+    );
+    desk.event(
+        "agent.progress",
+        json!({"call_id": 9, "agent": "explore", "steps": 4, "activity": "read a.rs"}),
+    );
+    assert!(
+        desk.text().ends_with("$0.25\n  job 2 npm run dev\n  job 3 explore · 4 steps · read a.rs")
+    );
+}
+
+#[test]
 fn control_sequences_from_any_source_never_reach_the_terminal() {
     const EVIL: &str = "\x1b]0;owned\x07\x1b[2J\u{9b}31m";
     let mut desk = Desk::new(80, 24);

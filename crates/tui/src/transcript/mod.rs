@@ -12,7 +12,7 @@ pub use printer::Printer;
 use ratatui_core::style::Modifier;
 use reply::Reply;
 
-use crate::format::{count, duration};
+use crate::format::{count, duration, output_lines};
 use crate::view::{DIM, Line, Row, cards, span, tail};
 
 const MAX_DETAILS: usize = 500;
@@ -38,6 +38,8 @@ pub struct Transcript {
     /// Calls that have no result, and those behind them: cards are printed in call order.
     calls: Vec<Item>,
     progress: HashMap<u64, String>,
+    /// The call that started each sub-agent's session.
+    agents: HashMap<String, u64>,
     /// Rows that wait for the reply to end.
     held: Vec<Row>,
     /// The last thing printed was a one-line card, which the next one joins without a gap.
@@ -50,6 +52,9 @@ impl Transcript {
     }
 
     pub fn event(&mut self, event: Event) {
+        if let EventBody::AgentStarted { call_id, agent_session_id, .. } = &event.body {
+            self.agents.insert(agent_session_id.clone(), *call_id);
+        }
         match event.body {
             EventBody::TextDelta { text } => self.reply.text.push_str(&text),
             EventBody::ThinkingDelta { text } => self.reply.thinking.push_str(&text),
@@ -110,7 +115,7 @@ impl Transcript {
             }
             ItemBody::Shell(command) => {
                 self.print(cards::shell(&command));
-                let output = cards::output_lines(&command.output).join("\n");
+                let output = output_lines(&command.output).join("\n");
                 self.keep(&format!("! {}", command.command), &output);
             }
             ItemBody::TurnEnd(outcome) => {
@@ -201,6 +206,10 @@ impl Transcript {
             self.details.pop_front();
         }
         self.details.push_back(detail);
+    }
+
+    pub fn agent_progress(&self, session_id: &str) -> Option<&String> {
+        self.progress.get(self.agents.get(session_id)?)
     }
 
     pub fn is_thinking(&self) -> bool {

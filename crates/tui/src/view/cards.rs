@@ -1,13 +1,14 @@
 //! How each kind of item looks in the transcript.
 
 use belay_protocol::{
-    Compaction, CompactionKind, Level, PlanStep, StepStatus, ToolCall, ToolResult, ToolStatus,
-    TurnOutcome, TurnStatus, UserCommand, UserMessage,
+    Compaction, Level, PlanStep, StepStatus, ToolCall, ToolResult, ToolStatus, TurnOutcome,
+    TurnStatus, UserCommand, UserMessage,
 };
 use ratatui_core::style::{Modifier, Style};
 
+use super::wrap::{cells, pad};
 use super::{ACCENT, BAD, BOLD, DIM, GOOD, Line, PLAIN, Row, SPECIAL, WARN, diff, headline, span};
-use crate::format::{cost, count, duration, now, tokens};
+use crate::format::{self, cost, count, duration, now, output_lines};
 
 const OUTPUT_LINES: usize = 5;
 const SHELL_LINES: usize = 40;
@@ -130,24 +131,6 @@ fn more(hidden: usize) -> Option<Row> {
     (hidden > 0).then(|| Row::clipped(span(text, DIM)))
 }
 
-/// A program's output without its colours, and with only the last state of a progress bar.
-pub fn output_lines(output: &str) -> Vec<String> {
-    let clean = |line: &str| {
-        let last = line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default();
-        let mut pieces = last.split("\x1b[");
-        let mut text = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let after = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-            match after.strip_prefix(['m', 'K']) {
-                Some(rest) => text.push_str(rest),
-                None => text.extend(["\x1b[", piece]),
-            }
-        }
-        text
-    };
-    output.trim_end().lines().map(clean).collect()
-}
-
 /// A call's arguments, with each string as the text that it holds.
 pub fn arguments(input: &str) -> Vec<Row> {
     let Ok(serde_json::Value::Object(fields)) = serde_json::from_str(input) else {
@@ -199,14 +182,8 @@ pub fn notice(level: Level, text: &str) -> Vec<Row> {
 }
 
 pub fn compaction(compaction: &Compaction) -> Vec<Row> {
-    let removed = compaction.removed as usize;
-    let what = match compaction.method {
-        CompactionKind::Offload => format!("moved {} out to files", count(removed, "old result")),
-        CompactionKind::Summary => format!("summarised {} (ctrl-o)", count(removed, "message")),
-        CompactionKind::Truncate => format!("dropped {}", count(removed, "message")),
-    };
-    let (before, after) = (tokens(compaction.tokens_before), tokens(compaction.tokens_after));
-    notice(Level::Info, &format!("Compacted from {before} to {after} tokens: {what}"))
+    let hint = if compaction.summary.is_some() { " (ctrl-o)" } else { "" };
+    notice(Level::Info, &(format::compaction(compaction) + hint))
 }
 
 pub fn turn_end(outcome: &TurnOutcome) -> Vec<Row> {
@@ -225,7 +202,6 @@ pub fn turn_end(outcome: &TurnOutcome) -> Vec<Row> {
 
 /// Names and what goes with them, in two columns.
 pub fn columns<N: AsRef<str>, V: AsRef<str>>(pairs: &[(N, V)]) -> Vec<Row> {
-    use super::wrap::{cells, pad};
     let width = pairs.iter().map(|(name, _)| cells(name.as_ref())).max().unwrap_or(0) + 2;
     let row = |(name, value): &(N, V)| {
         Row::from(value.as_ref()).marked(&pad(name.as_ref(), width), ACCENT).indented()

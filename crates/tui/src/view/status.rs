@@ -5,7 +5,7 @@ use ratatui_core::text::Span;
 
 use super::wrap::clip;
 use super::{ACCENT, BAD, DIM, GOOD, Line, PLAIN, WARN, line, span};
-use crate::format::{cost, count};
+use crate::format::cost;
 
 pub struct Status<'a> {
     pub model: &'a str,
@@ -13,7 +13,6 @@ pub struct Status<'a> {
     pub sandbox: &'a str,
     pub context_percent: u64,
     pub cost_usd: Option<f64>,
-    pub jobs: usize,
 }
 
 impl Status<'_> {
@@ -46,7 +45,6 @@ impl Status<'_> {
             meter(self.context_percent, if roomy { 8 } else { 0 }),
         ];
         parts.extend(self.cost_usd.map(|usd| span(cost(Some(usd)), DIM)));
-        parts.extend((self.jobs > 0).then(|| span(count(self.jobs, "job"), ACCENT)));
         parts.into_iter().flat_map(|part| [span(" · ", DIM), part]).collect()
     }
 }
