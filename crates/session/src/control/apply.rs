@@ -120,7 +120,10 @@ impl Control {
             Event::JobEnded { job, how } => self.end_job(*job, how),
             Event::Snapshotted { tree } => self.tree = Some(tree.clone()),
             Event::FilesChanged(step) => self.tree = Some(step.after.clone()),
-            Event::RewindStarted(rewind) => self.rewinding = Some(rewind.clone()),
+            // Only a salvaged log gets here with a turn open.
+            Event::RewindStarted(rewind) => {
+                (self.rewinding, self.turn, self.activity) = (Some(rewind.clone()), None, None)
+            }
             Event::Rewound { .. } => self.rewinding = None,
             _ => {}
         }

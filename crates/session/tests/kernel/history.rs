@@ -136,6 +136,18 @@ fn a_rewind_whose_end_was_lost_is_not_finished_over_later_work() {
 }
 
 #[test]
+fn a_turn_whose_end_was_lost_does_not_outlive_a_later_rewind() {
+    let (mut session, before_second) = two_turns();
+    let ended = session.log.records.len() - 1;
+    session.rewinds_to(before_second);
+
+    let mut salvaged = session.without_record(ended);
+    salvaged.reopen();
+
+    assert_eq!(salvaged.state.control.turn, None);
+}
+
+#[test]
 fn a_log_with_any_one_or_two_records_missing_still_makes_a_valid_request() {
     let (mut session, before_second) = two_turns();
     session.user_says("third");
