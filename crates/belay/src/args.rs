@@ -55,6 +55,8 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<DemoAction>,
     },
+    /// Run a folder of tasks with a model, and report how many pass
+    Eval(crate::eval::EvalArgs),
     /// Serve the workbench to a browser on this machine, and print its URL
     Web {
         /// By default, a free one

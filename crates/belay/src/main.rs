@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod eval;
 mod failure;
 mod input;
 mod output;
@@ -28,6 +29,7 @@ fn main() {
 }
 
 async fn execute() -> Exit {
+    signals::survive_file_size_limit();
     let ended = match Cli::read() {
         Ok(cli) => commands::execute(cli).await,
         Err(error) => {

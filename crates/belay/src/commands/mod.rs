@@ -29,6 +29,7 @@ pub async fn execute(cli: Cli) -> Result<Exit> {
     let Cli { prompt, flags, worktree, place, command } = cli;
     match command {
         Some(Command::Run(args)) => return crate::run::run(&place, args).await,
+        Some(Command::Eval(args)) => return crate::eval::eval(&place, args).await,
         Some(Command::Demo { action }) => return demo::demo(&place, action).await,
         None => front_ends::terminal_ui(&place, Start::New, prompt, worktree, flags).await,
         Some(Command::Resume { id, flags }) => {
