@@ -7,7 +7,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::connection::{Gone, Outbox};
+use crate::jsonrpc::{Gone, Outbox};
 use crate::projection;
 
 pub(crate) struct Subscription {
@@ -41,11 +41,12 @@ impl Forwarder {
             let next = tokio::select! {
                 biased;
                 update = follower.next() => Some(update),
-                // Only when no update is waiting, which merges quick changes.
-                () = std::future::ready(()), if state_is_due => None,
+                // Only when no update is waiting, which merges quick changes. It yields, so that a
+                // follower that is reading the log gets on.
+                () = tokio::task::yield_now(), if state_is_due => None,
             };
             match next {
-                None if !follower.is_current() => tokio::task::yield_now().await,
+                None if !follower.is_current() => {}
                 None => {
                     state_is_due = false;
                     self.send_state(follower.cursor()).await?;

@@ -15,6 +15,7 @@ use futures_util::future::BoxFuture;
 pub(crate) use self::workspace::FileCompleter;
 use crate::connection::Connection;
 use crate::error::{Failure, Result};
+use crate::jsonrpc::{decode_params, encode};
 
 trait Handle: Method {
     fn handle(self, client: &Connection) -> impl Future<Output = Result<Self::Result>> + Send;
@@ -37,15 +38,8 @@ with_methods!(dispatcher);
 
 fn call<'a, M: Handle>(client: &'a Connection, params: &'a str) -> BoxFuture<'a, Result<String>> {
     Box::pin(async move {
-        if !params.starts_with('{') {
-            return Err(Failure::invalid("`params` must be an object"));
-        }
-        let params: M =
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(params))
-                .map_err(|cause| {
-                    Failure::invalid(format!("invalid params for `{}`: {cause}", M::NAME))
-                })?;
-        Ok(serde_json::to_string(&params.handle(client).await?).expect("protocol types are JSON"))
+        let params: M = decode_params(M::NAME, params).map_err(Failure)?;
+        Ok(encode(&params.handle(client).await?))
     })
 }
 

@@ -1,8 +1,11 @@
 //! Turns and approvals.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use belay_protocol::*;
-use belay_runtime::{Logged, Update};
+use belay_runtime::{Engine, Logged, Update};
 use belay_session::{self as log, Answer, ApprovalId, Control, Rejection, Seq, TurnId};
 
 use super::Handle;
@@ -10,6 +13,9 @@ use super::sessions::policy_mode;
 use crate::connection::Connection;
 use crate::error::{Failure, Result};
 use crate::projection;
+
+/// After this much silence, a wait checks that something still drives its turn.
+const STANDSTILL_CHECK: Duration = Duration::from_secs(1);
 
 impl Handle for TurnStart {
     async fn handle(self, client: &Connection) -> Result<TurnAccepted> {
@@ -108,7 +114,10 @@ async fn wait(client: &Connection, id: &str, turn: TurnId) -> Result<(Seq, TurnO
     let engine = client.engine();
     let pauses =
         engine.opened(id).await.is_some_and(|session| session.on_ask != belay_runtime::OnAsk::Wait);
-    let control = engine.control(id)?;
+    let mut control = engine.control(id)?;
+    if turn > control.last_input {
+        control = settled_control(engine, id).await?;
+    }
     let is_open =
         control.turn.as_ref().is_some_and(|open| open.id == turn || open.joined.contains(&turn));
     if !is_open && !control.queue.iter().any(|queued| queued.turn == turn) {
@@ -124,7 +133,15 @@ async fn wait(client: &Connection, id: &str, turn: TurnId) -> Result<(Seq, TurnO
         {
             return Ok((control.seq, paused(&control, turn)));
         }
-        match follower.next().await? {
+        let Ok(update) = tokio::time::timeout(STANDSTILL_CHECK, follower.next()).await else {
+            if stands_still(engine, id).await? && follower.is_current() {
+                return Err(Failure::refused(
+                    "the turn was interrupted, and nothing drives it; carry it on with `turn.continue`, or close it with `turn.abandon`",
+                ));
+            }
+            continue;
+        };
+        match update? {
             Update::Recorded(events) => {
                 if let Some(found) = events.iter().find_map(|logged| ending(logged, turn)) {
                     return Ok(found);
@@ -144,6 +161,25 @@ async fn wait(client: &Connection, id: &str, turn: TurnId) -> Result<(Seq, TurnO
             _ => {}
         }
     }
+}
+
+/// Once the session has dealt with all that was sent to it before.
+async fn settled_control(engine: &Engine, id: &str) -> Result<Arc<Control>> {
+    if let Some(session) = engine.opened(id).await {
+        // Any request would do, since they are served in order.
+        let _ = session.working_mode().await;
+    }
+    Ok(engine.control(id)?)
+}
+
+async fn stands_still(engine: &Engine, id: &str) -> Result<bool> {
+    if engine.opened(id).await.is_none() {
+        return Ok(!engine.is_owned(id));
+    }
+    let control = settled_control(engine, id).await?;
+    let is_busy = control.activity.is_some() || control.rewinding.is_some();
+    let is_due = control.turn.as_ref().map_or(!control.queue.is_empty(), |turn| turn.suspended);
+    Ok(is_due && !is_busy && control.approvals.is_empty())
 }
 
 fn ending(logged: &Logged, input: TurnId) -> Option<(Seq, TurnOutcome)> {

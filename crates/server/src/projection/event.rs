@@ -47,7 +47,12 @@ pub(crate) fn event(event: &log::Event, seq: log::Seq, detail: Detail) -> Option
         Log::ApprovalLapsed { approval } => {
             EventBody::ApprovalResolved { approval_id: approval.0, decision: None }
         }
-        Log::PlanUpdated { steps } => EventBody::PlanUpdated(Plan { steps: plan(steps) }),
+        Log::PlanUpdated { steps } => {
+            let steps = plan(steps)
+                .into_iter()
+                .map(|step| if full { step } else { PlanStep { text: String::new(), ..step } });
+            EventBody::PlanUpdated(Plan { steps: steps.collect() })
+        }
         Log::AgentStarted { call, agent, session } => EventBody::AgentStarted {
             call_id: call.0,
             agent: agent.clone(),
@@ -58,14 +63,18 @@ pub(crate) fn event(event: &log::Event, seq: log::Seq, detail: Detail) -> Option
         Log::Rewound { rewind, text, files } => EventBody::Rewound(Rewound {
             text: text.clone(),
             conversation_seq: rewind.conversation,
-            files: files.clone(),
+            files: if full { files.clone() } else { Vec::new() },
         }),
         Log::UserRan { command, output, failed } => EventBody::Shell(UserCommand {
             command: preview(command),
             output: preview(output),
             failed: *failed,
         }),
-        Log::Noticed { level: given, text } => notice(level(*given), text.clone()),
+        Log::Noticed { level: given, text } if full => notice(level(*given), text.clone()),
+        // It may quote a memory that was saved, or what a hook printed about a call.
+        Log::Noticed { level: given, .. } => {
+            notice(level(*given), "A notice needs `full` detail to be read.".into())
+        }
         Log::Created(log::Origin { fork: Some(fork), .. }) => {
             notice(Level::Info, format!("Forked from session {}.", fork.session))
         }

@@ -84,7 +84,8 @@ fn output_page(
     /// The most bytes that can follow the first of a character.
     const CONTINUATION_BYTES: u64 = 3;
     let mut bytes = Vec::new();
-    source.seek(SeekFrom::Start(offset))?;
+    let length = source.seek(SeekFrom::End(0))?;
+    source.seek(SeekFrom::Start(offset.min(length)))?;
     source.take(OUTPUT_PAGE_BYTES + CONTINUATION_BYTES + 1).read_to_end(&mut bytes)?;
     let starts_character = |at: &usize| {
         bytes[*at] & 0xC0 != 0x80 || *at as u64 == OUTPUT_PAGE_BYTES + CONTINUATION_BYTES

@@ -1,0 +1,35 @@
+//! Agent Client Protocol v1, for editors. It is a client of belay's own protocol, like any other.
+
+mod agent;
+mod calls;
+mod editor;
+mod history;
+mod permission;
+mod prompt;
+mod relay;
+mod session;
+mod settings;
+mod stream;
+
+use std::io;
+
+use belay_protocol::Channel;
+
+use self::agent::Agent;
+use crate::jsonrpc::{self, Outbox};
+use crate::{Server, stdio};
+
+/// As [`stdio::serve`], in the editor's protocol.
+pub async fn serve(server: Server) -> io::Result<Option<String>> {
+    let (ours, theirs) = Channel::pair();
+    let outbox = Outbox(ours.outgoing);
+    tokio::spawn(jsonrpc::serve(Agent::new(server.clone(), outbox.clone()), ours.incoming, outbox));
+    stdio::carry(server, theirs).await
+}
+
+/// Editors show content as Markdown. In here, it stays text.
+fn fenced(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
+}
