@@ -5,7 +5,7 @@ SHELL := bash
 
 # Each scripts/test-NAME.sh installs what it needs, and is the target test-NAME.
 SUITES := $(patsubst scripts/%.sh,%,$(wildcard scripts/test-*.sh))
-LINUX_SUITES := test-container test-desktop
+LINUX_SUITES := test-container test-desktop test-job
 LINUX := $(filter Linux,$(shell uname))
 TOOLS := target/lint-venv
 
