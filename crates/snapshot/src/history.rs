@@ -58,6 +58,7 @@ pub(crate) struct History {
 }
 
 impl History {
+    /// Adds a gap unless it repeats one of those listed first: the expiry, or a snapshot's own.
     pub fn note(&mut self, gap: Uncovered) {
         if !self.uncovered.iter().take(MAX_GAPS_LISTED + 1).any(|listed| *listed == gap) {
             self.uncovered.push(gap);

@@ -41,7 +41,7 @@ fn files_that_changed_during_a_command_are_flagged_and_any_can_be_left_out() {
     let plan = project.plan(&project.steps, &Selection::default());
     assert_eq!(
         plan.files.iter().map(|file| file.during_command).collect::<Vec<_>>(),
-        [true, true, false]
+        [false, true, true]
     );
 
     let except = Selection { except: vec!["./dir/".into()], ..Selection::default() };

@@ -30,6 +30,9 @@ pub fn run(store: &Store, db: &Connection, summarizer: &impl Summarize) -> Resul
     let present: HashSet<String> = store.tidied_ids()?.into_iter().collect();
     let mut due = store.marked_ids()?;
     due.extend(present.symmetric_difference(&indexed).cloned());
+    // What kept a log from being read may have passed.
+    let mut damaged = db.prepare_cached("SELECT id FROM sessions WHERE damage IS NOT NULL")?;
+    due.extend(damaged.query_map([], |row| row.get(0))?.collect::<Result<Vec<_>, _>>()?);
     due.sort();
     due.dedup();
 

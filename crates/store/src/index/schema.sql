@@ -17,6 +17,7 @@ CREATE TABLE sessions (
     log_crc INTEGER
 );
 CREATE INDEX sessions_by_time ON sessions (updated_at, id);
+CREATE INDEX sessions_damaged ON sessions (id) WHERE damage IS NOT NULL;
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE texts (
