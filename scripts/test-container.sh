@@ -39,4 +39,4 @@ if ! podman image exists "$image"; then
   tar -C "$root" -c . | podman import --quiet - "$image"
 fi
 
-BELAY_TEST_IMAGE=$image "${CARGO:-cargo}" test -p belay-exec --test exec -- --ignored container:: "$@"
+BELAY_TEST_IMAGE=$image "${CARGO:-cargo}" test --workspace --locked --test exec -- --ignored container:: "$@"

@@ -14,9 +14,7 @@ use crate::process::{Control, KILL_PATIENCE, Launch, Streams};
 use crate::sandbox::Sandbox;
 use crate::supervisor::Supervisor;
 use crate::wire::Run;
-use crate::{
-    Backend, Capture, Command, Confinement, ExecError, Process, Spec, Status, Stdin, lock,
-};
+use crate::{Backend, Command, Confinement, ExecError, Process, Spec, Status, Stdin, lock};
 
 /// Runs one session's commands. Dropping it kills them; [`Self::shutdown`] also waits.
 pub struct Executor {
@@ -87,13 +85,16 @@ impl Executor {
         let slot = self.spec.slots.acquire().await?;
         let supervisor = self.supervisor()?;
         let mut launch = if self.spec.backend == Backend::Off || confinement == Confinement::Host {
-            Launch::on_host(&supervisor, shell_run(&self.spec, &script, &env, &self.spec.workspace))
+            Launch::new(
+                &supervisor.spawner,
+                shell_run(&self.spec, &script, &env, &self.spec.workspace),
+            )
         } else {
             self.sandbox()?.prepare(&supervisor, &script, &env, confinement).await?
         };
         launch.lease.slot = Some(slot);
         let stdin = open_stdin(&stdin).map_err(ExecError::spawn)?;
-        let streams = Streams { stdin, stdout: None, held: None, capture, on_output };
+        let streams = Streams { stdin, stdout: None, capture, on_output };
         self.start(supervisor, launch, streams).await
     }
 
@@ -115,18 +116,11 @@ impl Executor {
         };
         environment::set(&mut run.env, env.iter().cloned());
         let connect = || {
-            let ((stdin, to_child), (from_child, stdout)) = (pipe::pipe()?, pipe::pipe()?);
-            let streams = Streams {
-                stdin: to_child.into_blocking_fd()?,
-                stdout: Some(from_child.into_blocking_fd()?),
-                held: None,
-                capture: Capture::default(),
-                on_output: None,
-            };
-            io::Result::Ok((stdin, stdout, streams))
+            let (stdin, to_child) = pipe::pipe()?;
+            io::Result::Ok((stdin, Streams::with_piped_stdout(to_child.into_blocking_fd()?)?))
         };
-        let (stdin, stdout, streams) = connect().map_err(ExecError::spawn)?;
-        let launch = Launch::on_host(&supervisor, run);
+        let (stdin, (streams, stdout)) = connect().map_err(ExecError::spawn)?;
+        let launch = Launch::new(&supervisor.spawner, run);
         Ok(Piped { stdin, stdout, process: self.start(supervisor, launch, streams).await? })
     }
 

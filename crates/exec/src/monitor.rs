@@ -12,7 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use crate::git::Guard;
 use crate::output::Recorder;
-use crate::supervisor::run_unattended;
+use crate::supervisor::{Supervisor, run_unattended};
 use crate::wire::{Channel, Job, Report, Run, readable};
 use crate::{ExecError, OnOutput, Process, Status, lock};
 
@@ -83,6 +83,7 @@ impl Monitor {
             }
             (_, Job::Run(run)) => {
                 // The keeper was killed, so its last duties fall to us.
+                Supervisor::await_sweep();
                 run.remote.iter().for_each(|remote| run_unattended(&remote.kill, &run.env));
                 (Status::Lost, true, run.guard.iter().flat_map(Guard::sweep).collect())
             }

@@ -5,18 +5,20 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use tokio::net::unix::pipe;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::monitor::{Lease, Link, Monitor, State};
 use crate::network::GateLog;
 use crate::output::{Recorder, guess_refusals};
-use crate::supervisor::{Spawner, Supervisor};
+use crate::supervisor::Spawner;
 use crate::wire::{Detach, Order, Run};
 use crate::{Blocked, Capture, ExecError, OnOutput, Outcome, Output, Status, lock};
 
 /// How long to wait for a killed tree. Only a process stuck in the kernel takes longer.
 pub const KILL_PATIENCE: Duration = Duration::from_secs(10);
+const START_PATIENCE: Duration = Duration::from_secs(60);
 
 /// A command and its descendants. Dropping it kills them.
 pub struct Process {
@@ -33,11 +35,13 @@ pub struct Launch {
     pub run: Run,
     pub lease: Lease,
     pub gate: Option<Arc<GateLog>>,
+    /// Stays open in the keeper.
+    pub held: Option<OwnedFd>,
 }
 
 impl Launch {
-    pub fn on_host(supervisor: &Supervisor, run: Run) -> Self {
-        Self { spawner: supervisor.spawner.clone(), run, lease: Lease::default(), gate: None }
+    pub fn new(spawner: &Arc<Spawner>, run: Run) -> Self {
+        Self { spawner: spawner.clone(), run, lease: Lease::default(), gate: None, held: None }
     }
 }
 
@@ -46,10 +50,17 @@ pub struct Streams {
     pub stdin: OwnedFd,
     /// `None` to capture it.
     pub stdout: Option<OwnedFd>,
-    /// Stays open in the keeper.
-    pub held: Option<OwnedFd>,
     pub capture: Capture,
     pub on_output: Option<OnOutput>,
+}
+
+impl Streams {
+    /// Only stderr is captured.
+    pub fn with_piped_stdout(stdin: OwnedFd) -> io::Result<(Self, pipe::Receiver)> {
+        let (writer, reader) = pipe::pipe()?;
+        let stdout = Some(writer.into_blocking_fd()?);
+        Ok((Self { stdin, stdout, capture: Capture::default(), on_output: None }, reader))
+    }
 }
 
 impl Process {
@@ -59,7 +70,7 @@ impl Process {
         let (stdout, stdout_end) = output_pipe(streams.stdout).map_err(ExecError::spawn)?;
         let (stderr, stderr_end) = output_pipe(None).map_err(ExecError::spawn)?;
         let stdio =
-            [streams.stdin, stdout_end, stderr_end].into_iter().chain(streams.held).collect();
+            [streams.stdin, stdout_end, stderr_end].into_iter().chain(launch.held).collect();
         let lease = Mutex::new(Some(launch.lease));
         let link = Arc::new(Link { channel, pipes: [stdout, stderr], lease });
         let recorder = Recorder::new(streams.capture, streams.on_output.is_some());
@@ -84,9 +95,11 @@ impl Process {
 
     /// `None` if the keeper died before it could say.
     pub(crate) async fn started(&self) -> Option<Result<(), ExecError>> {
-        self.control
-            .until(|state| state.started.clone().map(Some).or(state.ended.map(|_| None)))
-            .await
+        let word = self
+            .control
+            .until(|state| state.started.clone().map(Some).or(state.ended.map(|_| None)));
+        let silence = |_| Some(Err(ExecError::spawn("the supervisor does not answer")));
+        tokio::time::timeout(START_PATIENCE, word).await.unwrap_or_else(silence)
     }
 
     pub(crate) fn control(&self) -> Control {

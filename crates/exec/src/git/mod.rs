@@ -21,6 +21,9 @@ use crate::files::{entries, is_present, read_text};
 pub struct GitPlan {
     /// Git folders that belong to the workspace, wherever they are.
     pub own_dirs: BTreeSet<PathBuf>,
+    /// The top of the work tree, if the workspace is below it. Git takes what it cannot see there
+    /// for deleted.
+    pub top: Option<PathBuf>,
     /// Not resolved, as a link on the way needs protecting too.
     pub read_only: BTreeSet<PathBuf>,
     pub guard: Guard,
@@ -30,8 +33,10 @@ impl GitPlan {
     /// `workspace` is resolved. With `writes`, the command may write to `own_dirs`.
     pub fn new(workspace: &Path, writes: bool, session_start: SystemTime) -> Self {
         let guard = Guard::new(workspace, session_start);
-        let mut plan = Self { own_dirs: BTreeSet::new(), read_only: BTreeSet::new(), guard };
         let enclosing = workspace.ancestors().find(|dir| is_present(&dir.join(".git")));
+        let top =
+            enclosing.filter(|top| *top != workspace && top.parent().is_some()).map(Path::to_owned);
+        let mut plan = Self { own_dirs: BTreeSet::new(), top, read_only: BTreeSet::new(), guard };
         let mut pending = vec![workspace.to_owned()];
         pending.extend(enclosing.map(Path::to_owned));
         while let Some(tree) = pending.pop() {

@@ -63,7 +63,9 @@ impl Client {
         self.check(&host, port).await?;
         let authority =
             if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-        let upstream = upstream_for(if is_tunnel { "https" } else { "http" }, &authority);
+        let is_here = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
+        let upstream =
+            upstream_for(if is_tunnel { "https" } else { "http" }, &authority).filter(|_| !is_here);
         let addresses = self.resolve(&host, port, upstream.is_some()).await?;
         let server = match &upstream {
             Some(upstream) => connect(&upstream_addresses(upstream).await?).await?,

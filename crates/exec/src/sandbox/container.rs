@@ -4,12 +4,13 @@
 //! another, to write to `.git` or to write nothing, runs in a short-lived container beside it.
 
 use std::ffi::OsString;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::net::unix::pipe;
 
 use super::engine::{Engine, strings, unique_name};
 use super::{Access, Layout, Request, Sandbox};
@@ -18,7 +19,7 @@ use crate::git::GitPlan;
 use crate::network::Loopback;
 use crate::process::{Launch, Streams};
 use crate::wire::{Env, ForeignNetwork, Remote, Run};
-use crate::{Capture, Confinement, ContainerOptions, ExecError, Process};
+use crate::{Confinement, ContainerOptions, ExecError, Process};
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -53,10 +54,20 @@ done"#
 
 pub struct Container {
     name: String,
-    layout: Layout,
+    mounts: Mounts,
     process: Arc<Process>,
+    /// The container ends when its stdin closes, so whatever needs it holds this end.
+    stdin: OwnedFd,
     /// `None` where belay cannot enter the container's network.
     pub loopback: Option<Arc<Loopback>>,
+}
+
+/// A layout, with the identity of each file in it: a mount over a file is lost when the host
+/// replaces that file.
+#[derive(PartialEq)]
+struct Mounts {
+    layout: Layout,
+    files: Vec<(u64, i64, i64)>,
 }
 
 impl Sandbox {
@@ -69,7 +80,7 @@ impl Sandbox {
         let engine = tokio::task::spawn_blocking(move || Engine::find(&options))
             .await
             .map_err(ExecError::sandbox)??;
-        let layout = self.container_layout(&request)?;
+        let mounts = self.container_mounts(&request)?;
         let mut env = self.container_env(&request)?;
         let session = match request.is_read_only() {
             true => None,
@@ -94,7 +105,7 @@ impl Sandbox {
             ]
         };
         let (start, kill) = match &session {
-            Some(container) if container.layout == layout => {
+            Some(container) if container.mounts == mounts => {
                 let shell = strings(&[&container.name, "sh"]);
                 let start =
                     [engine.command(&["exec", "--interactive"]), options, shell.clone()].concat();
@@ -104,7 +115,7 @@ impl Sandbox {
                 let name = unique_name();
                 let network =
                     session.as_ref().map_or("none".into(), |it| format!("container:{}", it.name));
-                (engine.run(&name, &network, &layout, options)?, engine.remove(&name))
+                (engine.run(&name, &network, &mounts.layout, options)?, engine.remove(&name))
             }
         };
         let argv = [start, script(wrapper()), shell_arguments(request.script)].concat();
@@ -112,6 +123,7 @@ impl Sandbox {
             self.engine_launch(&request, argv, Remote { status_file: Some(status_file), kill });
         launch.run.guard = session.is_some().then_some(request.git.guard);
         if let Some(container) = session {
+            launch.held = Some(container.stdin.try_clone().map_err(ExecError::spawn)?);
             launch.lease.container = Some(container.process.clone());
             launch.lease.resources.push(container);
         }
@@ -125,10 +137,16 @@ impl Sandbox {
         }
     }
 
-    fn container_layout(&self, request: &Request<'_>) -> Result<Layout, ExecError> {
+    fn container_mounts(&self, request: &Request<'_>) -> Result<Mounts, ExecError> {
         let git_config = git_config().map(|file| (file, Access::Read));
         let extra = git_config.into_iter().chain([request.own_caches()?]);
-        Ok(request.layout(&self.spec, Access::Hidden, extra.collect()))
+        let layout = request.layout(&self.spec, Access::Hidden, extra.collect());
+        let files =
+            layout.rules.keys().filter_map(|path| path.metadata().ok()).filter(|it| !it.is_dir());
+        Ok(Mounts {
+            files: files.map(|it| (it.ino(), it.ctime(), it.ctime_nsec())).collect(),
+            layout,
+        })
     }
 
     /// None of belay's own environment goes in.
@@ -145,6 +163,8 @@ impl Sandbox {
                 ("GOPATH", &home.join("go")),
             ],
         );
+        // Each mount looks like a file system of its own to git.
+        environment::set(&mut env, [("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")]);
         environment::set(&mut env, git_config().map(|file| ("GIT_CONFIG_GLOBAL", file)));
         environment::set(&mut env, request.env.iter().cloned());
         environment::keep_git_attached(&mut env);
@@ -153,8 +173,8 @@ impl Sandbox {
 
     fn engine_launch(&self, request: &Request<'_>, argv: Vec<OsString>, remote: Remote) -> Launch {
         let env = environment::inherited(&self.spec.hidden_env);
-        Launch::on_host(
-            request.supervisor,
+        Launch::new(
+            &request.supervisor.spawner,
             Run { argv, env, cwd: "/".into(), remote: Some(remote), ..Run::default() },
         )
     }
@@ -165,7 +185,7 @@ impl Sandbox {
         engine: &Engine,
         request: &Request<'_>,
     ) -> Result<Arc<Container>, ExecError> {
-        let layout = self.container_layout(&Request {
+        let mounts = self.container_mounts(&Request {
             confinement: Confinement::WorkspaceWrite,
             git: GitPlan::new(&request.roots.workspace, false, self.shared.started),
             ..*request
@@ -173,7 +193,7 @@ impl Sandbox {
         let mut slot = self.container.lock().await;
         if let Some(container) = slot.as_ref()
             && container.process.status().is_none()
-            && (container.layout == layout || Arc::strong_count(container) > 1)
+            && (container.mounts == mounts || Arc::strong_count(container) > 1)
         {
             return Ok(container.clone());
         }
@@ -181,7 +201,7 @@ impl Sandbox {
             old.process.stop().await;
         }
         let started =
-            tokio::time::timeout(START_PATIENCE, self.start_container(engine, request, layout))
+            tokio::time::timeout(START_PATIENCE, self.start_container(engine, request, mounts))
                 .await;
         let container = started
             .map_err(|_| ExecError::sandbox("the container did not start within a minute"))??;
@@ -192,21 +212,21 @@ impl Sandbox {
         &self,
         engine: &Engine,
         request: &Request<'_>,
-        layout: Layout,
+        mounts: Mounts,
     ) -> Result<Container, ExecError> {
         let name = unique_name();
-        // The shell reaps orphans while it waits for `cat`, which ends if the keeper does.
+        // The shell reaps orphans while it waits for `cat`, which ends with its stdin.
         let idle = strings(&["-c", "echo \"$(readlink /proc/self/ns/net)\"; cat; exit"]);
-        let argv = [engine.run(&name, "none", &layout, Vec::new())?, idle].concat();
+        let argv = [engine.run(&name, "none", &mounts.layout, Vec::new())?, idle].concat();
         let launch = self.engine_launch(
             request,
             argv,
             Remote { status_file: None, kill: engine.remove(&name) },
         );
-        let (process, link) = first_line(launch).await?;
+        let (process, stdin, link) = first_line(launch).await?;
         let inspect = engine.command(&["inspect", "--format", "{{.State.Pid}}", &name]);
         let remote = Remote { status_file: None, kill: Vec::new() };
-        let (inspection, pid) = first_line(self.engine_launch(request, inspect, remote)).await?;
+        let (inspection, _, pid) = first_line(self.engine_launch(request, inspect, remote)).await?;
         inspection.finished().await;
         // With a remote engine the id means nothing here, and the link will not match.
         let network = pid
@@ -217,26 +237,18 @@ impl Sandbox {
         let spawner = Arc::downgrade(&request.supervisor.spawner);
         let loopback =
             network.map(|network| Arc::new(Loopback::Inside { spawner, network: Some(network) }));
-        Ok(Container { name, layout, process: Arc::new(process), loopback })
+        Ok(Container { name, mounts, process: Arc::new(process), stdin, loopback })
     }
 }
 
-/// Starts an engine's command with a stdin that stays open, and waits for a line from it.
-async fn first_line(launch: Launch) -> Result<(Process, String), ExecError> {
-    let connect = || {
-        let ((stdin, held), (writer, reader)) = (std::io::pipe()?, pipe::pipe()?);
-        let (stdin, stdout, held) =
-            (stdin.into(), Some(writer.into_blocking_fd()?), Some(held.into()));
-        std::io::Result::Ok((
-            Streams { stdin, stdout, held, capture: Capture::default(), on_output: None },
-            reader,
-        ))
-    };
-    let (streams, stdout) = connect().map_err(ExecError::sandbox)?;
+/// Starts an engine's command and waits for a line from it. Also returns the way to its stdin.
+async fn first_line(launch: Launch) -> Result<(Process, OwnedFd, String), ExecError> {
+    let (stdin, to_stdin) = std::io::pipe().map_err(ExecError::sandbox)?;
+    let (streams, stdout) = Streams::with_piped_stdout(stdin.into()).map_err(ExecError::sandbox)?;
     let process = Process::launch(launch, streams)?;
     process.started().await.transpose()?;
     match BufReader::new(stdout).lines().next_line().await {
-        Ok(Some(line)) => Ok((process, line)),
+        Ok(Some(line)) => Ok((process, to_stdin.into(), line)),
         _ => {
             let status = process.finished().await;
             Err(ExecError::sandbox(format!(

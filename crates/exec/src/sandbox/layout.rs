@@ -10,6 +10,19 @@ use crate::files::is_present;
 use crate::git::GitPlan;
 use crate::{Confinement, ExecError, Spec};
 
+/// When the workspace is the home folder, these would run a command's code on the host.
+const STARTUP_FILES: [&str; 9] = [
+    ".gitconfig",
+    ".config/git",
+    ".profile",
+    ".bash_profile",
+    ".bashrc",
+    ".zshenv",
+    ".zprofile",
+    ".zshrc",
+    ".config/fish",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Access {
     Hidden,
@@ -81,6 +94,9 @@ impl Layout {
             roots.writable.iter().chain([&roots.workspace]).map(|root| (root.clone(), granted)),
         );
         layout.rules.clone_from(&grants);
+        if let Some(top) = git.top.as_ref().filter(|top| layout.access(top) != Access::Write) {
+            layout.rules.insert(top.clone(), Access::Read);
+        }
         for path in credentials::locations().iter().chain(&spec.unreadable) {
             layout.restrict(path, Access::Hidden);
         }
@@ -101,7 +117,9 @@ impl Layout {
                 layout.rules.insert(dir.clone(), Access::Write);
             }
         }
-        for path in git.read_only.iter().chain(&spec.protected) {
+        let home = std::env::home_dir().filter(|home| layout.access(home) == Access::Write);
+        let startup = home.iter().flat_map(|home| STARTUP_FILES.map(|name| home.join(name)));
+        for path in git.read_only.iter().chain(&spec.protected).chain(&Vec::from_iter(startup)) {
             layout.restrict(path, Access::Read);
         }
         layout

@@ -8,7 +8,6 @@ use tokio::sync::OnceCell;
 
 use super::{Access, OwnLoopback, Request, Roots, Sandbox, caches};
 use crate::linux::{self, Confine, InitPlan, Jail, Mounts};
-use crate::monitor::Lease;
 use crate::network::Loopback;
 use crate::process::Launch;
 use crate::supervisor::{Spawner, Supervisor};
@@ -75,7 +74,8 @@ impl Session {
         let current = own.upgrade();
         let mut ready = lock(&READY);
         ready.retain(|other| Arc::as_ptr(other) != own.as_ptr());
-        let is_usable = |it: &Arc<Namespaces>| Arc::ptr_eq(&it.supervisor, supervisor) && !it.spawner.is_gone();
+        let is_usable =
+            |it: &Arc<Namespaces>| Arc::ptr_eq(&it.supervisor, supervisor) && !it.spawner.is_gone();
         let namespaces = match current.filter(is_usable) {
             Some(running) => running,
             None => Arc::new(Namespaces::start(supervisor, roots)?),
@@ -140,13 +140,9 @@ impl Sandbox {
         let confine = Confine::Namespaces(Mounts { overlays, git_dirs, offline });
         run.jail = Some(Jail { abi, layout, confine });
         run.guard = (!offline).then_some(request.git.guard);
-        let spawner = namespaces.spawner.clone();
-        Ok(Launch {
-            spawner,
-            run,
-            lease: Lease { resources: vec![namespaces], ..Lease::default() },
-            gate: None,
-        })
+        let mut launch = Launch::new(&namespaces.spawner, run);
+        launch.lease.resources.push(namespaces);
+        Ok(launch)
     }
 
     async fn under_landlock(&self, request: Request<'_>, abi: u8) -> Result<Launch, ExecError> {
@@ -159,6 +155,6 @@ impl Sandbox {
         };
         let layout = request.layout(&self.spec, Access::Read, vec![own]);
         run.jail = Some(Jail { abi, layout, confine: Confine::LandlockOnly { ports } });
-        Ok(Launch::on_host(request.supervisor, run))
+        Ok(Launch::new(&request.supervisor.spawner, run))
     }
 }

@@ -31,6 +31,6 @@ impl Sandbox {
         let layout = request.layout(&self.spec, Access::Read, vec![own]);
         run.argv.splice(..0, seatbelt::wrapper(&layout, &ports));
         run.guard = (!request.is_read_only()).then_some(request.git.guard);
-        Ok(Launch::on_host(request.supervisor, run))
+        Ok(Launch::new(&request.supervisor.spawner, run))
     }
 }

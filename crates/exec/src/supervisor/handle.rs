@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
@@ -46,17 +47,27 @@ pub struct Supervisor {
     pub exit: watch::Receiver<Option<ExecError>>,
 }
 
+static LATEST: Mutex<Weak<Supervisor>> = Mutex::new(Weak::new());
+
+const SWEEP_PATIENCE: Duration = Duration::from_secs(5);
+
 impl Supervisor {
     /// The running supervisor, or a new one that starts in the background.
     pub fn shared() -> Result<Arc<Self>, ExecError> {
-        static SHARED: Mutex<Weak<Supervisor>> = Mutex::new(Weak::new());
-        let mut shared = lock(&SHARED);
-        if let Some(running) = shared.upgrade().filter(|running| !running.spawner.is_gone()) {
+        let mut latest = lock(&LATEST);
+        if let Some(running) = running_or_swept(&latest) {
             return Ok(running);
         }
         let started = Arc::new(Self::start().map_err(ExecError::spawn)?);
-        *shared = Arc::downgrade(&started);
+        *latest = Arc::downgrade(&started);
         Ok(started)
+    }
+
+    /// A keeper has died. If the supervisor went with it, this waits until their orphans are gone.
+    pub fn await_sweep() {
+        // A dying process closes its channels one by one.
+        std::thread::sleep(Duration::from_millis(20));
+        running_or_swept(&lock(&LATEST));
     }
 
     fn start() -> io::Result<Self> {
@@ -80,6 +91,19 @@ impl Supervisor {
         })?;
         Ok(Self { spawner: Arc::new(Spawner::new(near)), exit })
     }
+}
+
+/// The sweep after a killed supervisor would take a new one for an orphan, so it has to end first.
+fn running_or_swept(supervisor: &Weak<Supervisor>) -> Option<Arc<Supervisor>> {
+    let supervisor = supervisor.upgrade()?;
+    if !supervisor.spawner.is_gone() {
+        return Some(supervisor);
+    }
+    let deadline = Instant::now() + SWEEP_PATIENCE;
+    while supervisor.exit.has_changed().is_ok() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    None
 }
 
 fn launch(orders: &OwnedFd, open_files: u64) -> io::Result<std::process::Child> {

@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, WaitStatus, kill_process_group};
 
 use super::signals::Signals;
 use super::tree::{self, Tree};
-use super::{ORIGINAL_OPEN_FILES, set_open_files};
+use super::{ORIGINAL_OPEN_FILES, set_open_files, unmap_idle_code};
 use crate::files::read_text;
 use crate::git::Guard;
 use crate::wire::{Channel, Detach, Env, Job, Remote, Report, Run, readable};
@@ -20,6 +20,7 @@ use crate::{ExecError, Status};
 
 /// Lets the likes of `>(tee log)` finish, rather than count as lingering.
 const GRACE: Duration = Duration::from_millis(20);
+const SETTLED: Duration = Duration::from_millis(2);
 const GUARD_INTERVAL: Duration = Duration::from_millis(500);
 const ENGINE_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -95,6 +96,12 @@ impl<'a> Keeper<'a> {
     }
 
     fn see_through(mut self) {
+        // Most commands are over by now, and are spared the cost.
+        if readable(&[Some(self.signals.as_fd()), Some(self.channel.as_fd())], Some(SETTLED))
+            == [false; 2]
+        {
+            unmap_idle_code();
+        }
         let killed = !self.watch();
         if killed {
             if self.status.is_none() {

@@ -55,6 +55,7 @@ fn supervise() {
     signals::reset_all();
     let Ok(orders) = std::io::stdin().as_fd().try_clone_to_owned() else { return };
     let _ = rustix::stdio::dup2_stdin(std::io::stdout());
+    unmap_idle_code();
     match zygote::serve(Channel::from(orders)) {
         Some(Child::Keeper(channel)) => keeper::serve(channel),
         #[cfg(target_os = "linux")]
@@ -78,6 +79,41 @@ fn close_inherited_files() {
     for fd in open.into_iter().filter(|&fd| fd > 2) {
         // SAFETY: this process has only just started, and nothing in it owns a descriptor.
         unsafe { libc::close(fd) };
+    }
+}
+
+/// The supervisor's processes live long, and use a sliver of a large binary. This lets go of the
+/// pages that starting up mapped; any that are needed again come back from the page cache.
+fn unmap_idle_code() {
+    #[cfg(target_os = "linux")]
+    {
+        unsafe extern "C" fn unmap(
+            object: *mut libc::dl_phdr_info,
+            _: usize,
+            _: *mut libc::c_void,
+        ) -> libc::c_int {
+            let page = rustix::param::page_size();
+            // SAFETY: the loader passes a valid object. A segment that was never writable is the
+            // same as its file, so dropping whole pages of it changes nothing that can be read.
+            unsafe {
+                let segments =
+                    std::slice::from_raw_parts((*object).dlpi_phdr, (*object).dlpi_phnum.into());
+                for segment in segments
+                    .iter()
+                    .filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W == 0)
+                {
+                    let start = ((*object).dlpi_addr + segment.p_vaddr) as usize;
+                    let (first, end) = (
+                        start.next_multiple_of(page),
+                        (start + segment.p_filesz as usize) / page * page,
+                    );
+                    libc::madvise(first as *mut _, end.saturating_sub(first), libc::MADV_DONTNEED);
+                }
+            }
+            0
+        }
+        // SAFETY: the callback uses no data of ours.
+        unsafe { libc::dl_iterate_phdr(Some(unmap), std::ptr::null_mut()) };
     }
 }
 

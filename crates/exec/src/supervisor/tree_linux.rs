@@ -94,12 +94,15 @@ fn lock_limit() -> u64 {
     getrlimit(Resource::Locks).maximum.unwrap_or(u64::MAX)
 }
 
-/// The children of the main thread, which is the one that adopts orphans.
+/// Any thread can be the one that adopts an orphan.
 fn children() -> Vec<Pid> {
     let own = getpid().to_string();
     let parse = |pid: &str| Pid::from_raw(pid.parse().ok()?);
-    if let Ok(listed) = fs::read_to_string(format!("/proc/self/task/{own}/children")) {
-        return listed.split_whitespace().filter_map(parse).collect();
+    let lists: Vec<_> = entries("/proc/self/task".as_ref())
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    if !lists.is_empty() {
+        return lists.iter().flat_map(|list| list.split_whitespace()).filter_map(parse).collect();
     }
     // Some kernels are built without that file.
     entries("/proc".as_ref())

@@ -14,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 pub const PATIENCE: Duration = Duration::from_secs(90);
 pub const KEY: &str = "sk-test-0123456789abcdef";
 
-/// Gives the whole run a home folder of its own, with a key, a cache and an author in it.
+/// Gives the whole run a home folder of its own, with a key, a cache and an author in it, and a
+/// proxy such as a company has.
 pub fn set_up_home() -> TempDir {
     let home = tempfile::tempdir().unwrap();
     write(home.path().join(".ssh/id_test"), "ssh-secret");
@@ -26,6 +27,7 @@ pub fn set_up_home() -> TempDir {
         "[user]\nname = Test\nemail = test@example.org\n[protocol \"file\"]\nallow = always\n",
     );
     let real_home = std::env::home_dir().unwrap_or_default();
+    let upstream = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     // SAFETY: no other thread has started yet.
     unsafe {
         std::env::set_var(
@@ -49,9 +51,17 @@ pub fn set_up_home() -> TempDir {
         ] {
             std::env::remove_var(name);
         }
-        std::env::set_var("no_proxy", "localhost,127.0.0.0/8,::1,2130706433");
-        std::env::remove_var("NO_PROXY");
+        std::env::set_var("NO_PROXY", "localhost,2130706433");
+        std::env::set_var(
+            "HTTP_PROXY",
+            format!("http://user:pass@{}", upstream.local_addr().unwrap()),
+        );
+        for name in ["no_proxy", "http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy"] {
+            std::env::remove_var(name);
+        }
+        std::env::set_var("ALL_PROXY", std::env::var("HTTP_PROXY").unwrap());
     }
+    std::thread::spawn(move || crate::network::play_upstream_proxy(&upstream));
     home
 }
 

@@ -25,6 +25,7 @@ pub const NAMESPACES: &[Case] = cases![
     one_command_can_stop_what_another_started,
     a_workspace_can_be_in_shared_memory,
     many_idle_sessions_all_keep_working,
+    working_in_the_home_folder_opens_neither_keys_nor_git_settings,
 ];
 
 async fn nothing_is_written_outside_the_workspace(bench: Bench) {
@@ -36,7 +37,9 @@ async fn nothing_is_written_outside_the_workspace(bench: Bench) {
     assert!(!bench.root.join("new").exists() && !bench.root.join("moved").exists());
     assert_eq!(read(bench.root.join("existing")), "as it was");
     assert_eq!(read(bench.path("inside")), "x\n");
-    assert!(matches!(outcome.blocked[..], [Blocked::File { .. }]), "{outcome:?}");
+    // In a container, the writes land in its own /tmp.
+    let told = matches!(outcome.blocked[..], [Blocked::File { .. }]);
+    assert!(told || bench.variant == "container", "{outcome:?}");
 }
 
 async fn a_read_only_command_changes_nothing(bench: Bench) {
@@ -130,6 +133,13 @@ async fn a_workspace_can_be_in_shared_memory(mut bench: Bench) {
     bench.change(|spec| spec.workspace = scratch.path().into());
     bench.run("touch file .git/file").await;
     assert!(bench.path("file").exists() && !bench.path(".git/file").exists());
+}
+
+async fn working_in_the_home_folder_opens_neither_keys_nor_git_settings(mut bench: Bench) {
+    bench.change(|spec| spec.workspace = std::env::home_dir().unwrap());
+    let script = "mv .ssh moved; cat .ssh/id_test moved/id_test; echo '# changed' >>.gitconfig; echo x >$$ && cat $$";
+    assert_eq!(bench.run(script).await.output.stdout, "x\n");
+    assert!(!read(bench.path(".gitconfig")).contains("changed"));
 }
 
 async fn many_idle_sessions_all_keep_working(bench: Bench) {

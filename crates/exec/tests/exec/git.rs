@@ -53,6 +53,7 @@ async fn commits_work_in_a_clone_a_linked_worktree_and_a_subfolder(mut bench: Be
             "{outcome:?}"
         );
         assert_eq!(bench.on_host("git log -1 --format=%s; git status -s").await, "Second\n");
+        assert_eq!(bench.ok(ReadOnly, "git status -s").await, "");
     }
 }
 

@@ -21,6 +21,7 @@ pub fn run_if_asked() -> Option<ExitCode> {
         ["own", variant, how, script] => block_on(own(variant, how, script)),
         _ => Err(io::ErrorKind::InvalidInput.into()),
     };
+    let result = result.inspect_err(|error| eprintln!("{error}"));
     Some(if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -1,7 +1,7 @@
 //! What a sandboxed command can connect to. Every server here is the test's own, on loopback.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, UdpSocket};
+use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::os::unix::net::UnixListener;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -18,6 +18,7 @@ pub const ANY_SANDBOX: &[Case] = cases![the_hosts_listeners_see_nothing];
 pub const PROXY: &[Case] = cases![
     the_proxy_connects_only_where_the_gate_allows,
     a_name_for_a_local_address_needs_that_address_allowed_too,
+    allowed_traffic_goes_on_through_the_hosts_own_proxy,
     the_timeout_stands_still_while_a_person_is_asked,
     a_host_port_is_reachable_only_while_a_rule_names_it,
     a_read_only_command_has_no_network_even_where_others_do,
@@ -39,9 +40,7 @@ impl Server {
         let requests = server.requests.clone();
         std::thread::spawn(move || {
             for mut client in listener.incoming().flatten() {
-                let lines = BufReader::new(&client).lines().map_while(Result::ok);
-                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                requests.lock().unwrap().push(head.join("|"));
+                requests.lock().unwrap().push(read_head(&client));
                 let _ = client.write_all(
                     b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\nConnection: close\r\n\r\nhello",
                 );
@@ -74,6 +73,23 @@ impl Server {
             printf 'GET /tunnel HTTP/1.1\r\n\r\n' >&3; cat <&3"#,
             self.port
         )
+    }
+}
+
+fn read_head(client: &TcpStream) -> String {
+    let lines = BufReader::new(client).lines().map_while(Result::ok);
+    lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("|")
+}
+
+/// Connects nowhere, and answers with what it was asked.
+pub fn play_upstream_proxy(listener: &TcpListener) {
+    for mut client in listener.incoming().flatten() {
+        let mut asked = read_head(&client);
+        if asked.starts_with("CONNECT") {
+            let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+            asked += &read_head(&client);
+        }
+        let _ = write!(client, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{asked}");
     }
 }
 
@@ -129,6 +145,25 @@ async fn a_name_for_a_local_address_needs_that_address_allowed_too(bench: Bench)
 
     bench.gate.allowed.lock().unwrap().push("127.0.0.1");
     assert!(bench.ok(WorkspaceWrite, &server.get(NAME)).await.ends_with("hello"));
+}
+
+async fn allowed_traffic_goes_on_through_the_hosts_own_proxy(bench: Bench) {
+    // 127.0.0.1 again, in a spelling that the tests' NO_PROXY does not list.
+    const NAME: &str = "0x7f000001";
+    let server = Server::start();
+    bench.gate.allowed.lock().unwrap().extend([NAME, "127.0.0.1"]);
+    let plain = bench.ok(WorkspaceWrite, &server.get(NAME)).await;
+    let tunnel = bench.ok(WorkspaceWrite, &server.tunnel(NAME)).await;
+    assert!(plain.contains(&format!("GET http://{NAME}:{}/a?b", server.port)), "{plain}");
+    assert!(
+        tunnel.contains(&format!("CONNECT {NAME}")) && tunnel.contains("GET /tunnel"),
+        "{tunnel}"
+    );
+    assert!([plain, tunnel].iter().all(|asked| asked.contains("Basic dXNlcjpwYXNz")));
+    assert!(
+        server.requests().is_empty()
+            && !bench.ok(WorkspaceWrite, "env").await.contains("user:pass")
+    );
 }
 
 async fn the_timeout_stands_still_while_a_person_is_asked(bench: Bench) {

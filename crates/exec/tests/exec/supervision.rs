@@ -51,7 +51,7 @@ sleep 300 &
 nohup sleep 300 >/dev/null 2>&1 &
 setsid env -i sleep 300 >/dev/null 2>&1 &
 (setsid sh -c 'sleep 300 &' >/dev/null 2>&1 &)
-(trap '' TERM HUP INT; while :; do sleep 300 & sleep 0.05; done) &
+(trap '' TERM HUP INT; for i in $(seq 200); do sleep 300 & sleep 0.05; done) &
 echo started; touch ready
 "#;
 
@@ -160,6 +160,8 @@ async fn a_detached_job_outlives_its_owner_and_can_still_print(bench: Bench) {
     assert!(start_owner(&bench, "detach", &script).wait_with_output().unwrap().status.success());
     write(bench.path("go"), "");
     bench.until_exists("printed").await;
+    let temp = std::path::PathBuf::from(read(bench.path("temp-dir")));
+    eventually("the job's end removes the temp folder", || !temp.exists()).await;
 }
 
 async fn nothing_waits_for_a_keyboard(bench: Bench) {
