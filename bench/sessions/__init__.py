@@ -1,0 +1,1 @@
+"""Measures cancelling, listing and the disk use of belay's sessions."""
