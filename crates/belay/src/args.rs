@@ -12,7 +12,9 @@ use crate::commands::{
     WorktreeAction,
 };
 use crate::service::Place;
+use crate::words::option;
 
+const UNQUOTED_PROMPT: &str = "that is no command; if it is a prompt, put all of it in quotes";
 const EPILOGUE: &str = "\
 Try it with no key: belay demo
 
@@ -250,6 +252,20 @@ pub struct SessionFlags {
     sandbox: Option<String>,
 }
 
+impl RunArgs {
+    /// The options to give again, so that a paused turn goes on under the same terms. The session
+    /// remembers its model.
+    pub fn terms(&self) -> String {
+        let SessionFlags { mode, allow, sandbox, .. } = &self.flags;
+        let mut terms = " --on-ask pause".to_owned();
+        terms.extend(mode.map(|mode| option("--mode", mode.name())));
+        terms.extend(sandbox.iter().map(|backend| option("--sandbox", backend)));
+        terms.extend(allow.iter().map(|rule| option("--allow", rule)));
+        terms.extend(self.keep_jobs.then_some(" --keep-jobs"));
+        terms
+    }
+}
+
 impl SessionFlags {
     pub fn options(self) -> SessionOptions {
         let Self { provider, model, base_url, mode, allow, sandbox } = self;
@@ -265,21 +281,44 @@ fn mode_parser() -> impl TypedValueParser<Value = Mode> {
 
 impl Cli {
     pub fn read() -> Result<Self, clap::Error> {
-        let cli = Self::try_parse()?;
-        let has_ui_flags = cli.flags != SessionFlags::default() || cli.worktree;
-        let problem = match (&cli.prompt, &cli.command) {
-            (Some(_), Some(_)) => Some("put the whole prompt in quotes".into()),
-            (None, Some(_)) if has_ui_flags => {
-                Some("only --config and --workspace may come before a command; move the other options after it".into())
-            }
-            (Some(word), None) if !has_word("--") => near_command(word).map(|command| {
-                format!("did you mean `belay {command}`? To send it as a prompt: belay -- {word}")
-            }),
-            _ => None,
+        let parsed = Self::try_parse();
+        let problem = match &parsed {
+            Ok(cli) => cli.slip(),
+            Err(error) if error.use_stderr() => stray_first_word(error.kind()),
+            Err(_) => None,
         };
-        problem.map_or(Ok(cli), |problem| {
+        problem.map_or(parsed, |problem| {
             Err(Self::command().error(ErrorKind::InvalidSubcommand, problem))
         })
+    }
+
+    /// What parses, but cannot be what was meant.
+    fn slip(&self) -> Option<String> {
+        let has_ui_flags = self.flags != SessionFlags::default() || self.worktree;
+        match (&self.prompt, &self.command) {
+            (Some(_), Some(_)) => Some(UNQUOTED_PROMPT.into()),
+            (None, Some(_)) if has_ui_flags => Some(
+                "only --config and --workspace may come before a command; move the other options after it".into(),
+            ),
+            (Some(word), None) if !has_word("--") => suggestion(word),
+            _ => None,
+        }
+    }
+}
+
+/// A first word that is no command is taken as the prompt, so the parser blames what follows.
+fn stray_first_word(kind: ErrorKind) -> Option<String> {
+    let word = std::env::args_os().nth(1)?.into_string().ok()?;
+    if word.starts_with('-') || word == "help" || Cli::command().find_subcommand(&word).is_some() {
+        return None;
+    }
+    let more_words =
+        std::env::args_os().nth(2).is_some_and(|next| !next.as_encoded_bytes().starts_with(b"-"));
+    match kind {
+        ErrorKind::InvalidSubcommand | ErrorKind::UnknownArgument => {
+            suggestion(&word).or(more_words.then(|| UNQUOTED_PROMPT.into()))
+        }
+        _ => None,
     }
 }
 
@@ -287,16 +326,17 @@ pub fn has_word(word: &str) -> bool {
     std::env::args_os().any(|argument| argument == word)
 }
 
-/// The command that a one-word prompt is probably a slip for.
-fn near_command(word: &str) -> Option<String> {
+/// For a one-word prompt that is nearly a command.
+fn suggestion(word: &str) -> Option<String> {
     const LONGEST_SLIP: usize = 16;
     if word.len() > LONGEST_SLIP || !word.chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
         return None;
     }
-    let (cli, word) = (Cli::command(), word.to_lowercase());
+    let (cli, typed) = (Cli::command(), word.to_lowercase());
     let names = cli.get_subcommands().filter(|command| !command.is_hide_set());
     let distances = names.map(clap::Command::get_name).chain(["help"]);
     let (distance, name) =
-        distances.map(|name| (strsim::damerau_levenshtein(&word, name), name)).min()?;
-    (distance <= if word.len() > 5 { 2 } else { 1 }).then(|| name.to_owned())
+        distances.map(|name| (strsim::damerau_levenshtein(&typed, name), name)).min()?;
+    (distance <= if word.len() > 5 { 2 } else { 1 })
+        .then(|| format!("did you mean `belay {name}`? To send it as a prompt: belay -- {word}"))
 }

@@ -72,7 +72,9 @@ pub fn read_all(what: &str) -> Result<String> {
 async fn read_line() -> Option<String> {
     let mut line = Vec::new();
     while !line.ends_with(b"\n") {
-        let terminal = AsyncFd::with_interest(stdin(), Interest::READABLE).ok()?;
+        // SAFETY: nothing closes or replaces stdin.
+        let terminal =
+            unsafe { AsyncFd::register_with_interest(stdin(), Interest::READABLE) }.ok()?;
         let _ready = terminal.readable().await.ok()?;
         let mut piece = [0; LINE_BYTES];
         let length = rustix::io::read(stdin(), &mut piece).ok().filter(|length| *length > 0)?;

@@ -6,7 +6,7 @@ use belay_protocol::{Client, Method, SessionResolve};
 use belay_server::{Leave, Server};
 
 use crate::failure::{Failure, Result};
-use crate::output;
+use crate::{output, words};
 
 /// Where a command works, and with which settings.
 #[derive(Clone, Debug, clap::Args)]
@@ -43,7 +43,8 @@ impl Place {
     ) -> Result<T> {
         let workspace = self.folder()?;
         let server = Server::new(self.config.clone(), Path::new(&workspace))?;
-        let service = Service { server, workspace, client: Default::default() };
+        let service =
+            Service { server, place: self.clone(), workspace, client: Default::default() };
         let result = work(&service).await;
         output::warn(service.server.shut_down(leave).await).await;
         result
@@ -52,6 +53,7 @@ impl Place {
 
 pub struct Service {
     pub server: Server,
+    place: Place,
     workspace: String,
     client: std::cell::OnceCell<Client>,
 }
@@ -59,6 +61,15 @@ pub struct Service {
 impl Service {
     pub fn workspace(&self) -> String {
         self.workspace.clone()
+    }
+
+    /// A command line to suggest, which sees the same settings and sessions as this one.
+    pub fn command(&self, arguments: &str) -> String {
+        let given = [("--config", &self.place.config), ("--workspace", &self.place.workspace)];
+        let options = given.into_iter().filter_map(|(name, path)| {
+            Some(words::option(name, &path.as_ref()?.to_string_lossy()))
+        });
+        format!("belay{} {arguments}", options.collect::<String>())
     }
 
     pub async fn call<M: Method>(&self, params: M) -> Result<M::Result> {

@@ -63,6 +63,12 @@ impl Stop {
     }
 }
 
+/// A write past the limit then fails, instead of killing us. Children would inherit an ignored
+/// signal, but not a handler.
+pub fn survive_file_size_limit() {
+    let _ = signal(SignalKind::from_raw(libc::SIGXFSZ));
+}
+
 fn hangup_is_ignored() -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {

@@ -32,6 +32,11 @@ pub fn headline(text: &str, max_chars: usize) -> String {
     format!("{}{}", harmless_line(&line), if line.len() < text.len() { "…" } else { "" })
 }
 
+/// ` --name value`, as a shell would need it.
+pub fn option(name: &str, value: &str) -> String {
+    format!(" {name} {}", shlex::try_quote(value).unwrap_or_default())
+}
+
 pub fn indented(text: &str) -> impl Iterator<Item = String> {
     text.split_terminator('\n').map(|line| format!("    {line}"))
 }
@@ -66,7 +71,8 @@ pub fn approval(approval: &Approval) -> String {
         Risk::Medium => "medium",
         Risk::High => "HIGH",
     };
-    let why_risky = risk_reasons.iter().map(|reason| format!("; {reason}")).collect::<String>();
+    let unsaid = risk_reasons.iter().filter(|risk| !reason.contains(*risk));
+    let why_risky: String = unsaid.map(|risk| format!("; {risk}")).collect();
     let mut facts = vec![format!("  Why: {reason}"), format!("  Risk: {risk}{why_risky}")];
     if !rules.is_empty() {
         facts.push(format!("  Rule: {}", rules.join(", ")));

@@ -131,11 +131,8 @@ pub async fn rewind(service: &Service, args: RewindArgs) -> Result {
         0 => "Done.".into(),
         left => format!("Done, except for {} left untouched.", count(left, "file")),
     };
-    lines.push(if args.undo {
-        done
-    } else {
-        format!("{done} To undo: belay rewind {session_id} --undo")
-    });
+    let undo = service.command(&format!("rewind {session_id} --undo"));
+    lines.push(if args.undo { done } else { format!("{done} To undo: {undo}") });
     print_lines(lines).await
 }
 

@@ -57,9 +57,13 @@ pub async fn approve(service: &Service, args: ApproveArgs) -> Result {
         .await?;
     let mut lines = vec![words::approval(&approval), verdict.into()];
     if state.approvals.len() > 1 {
-        lines.push(format!("More is waiting: belay approve {session_id}"));
+        lines.push(format!(
+            "More is waiting: {}",
+            service.command(&format!("approve {session_id}"))
+        ));
     } else if state.owner == Owner::Nobody {
-        lines.push(format!("Carry on with: belay run --session {session_id}"));
+        let carry_on = service.command(&format!("run --session {session_id}"));
+        lines.push(format!("Carry on, with the same options as before: {carry_on}"));
     }
     print_lines(lines).await
 }
@@ -69,10 +73,11 @@ async fn only_approval(service: &Service, state: &SessionState) -> Result<Approv
     let mut open = open_approvals(service, state).await?;
     if open.len() > 1 {
         print_lines(open.iter().map(|approval| words::approval(approval) + "\n")).await?;
+        let first = open[0].summary.approval_id;
+        let approve = service.command(&format!("approve {session_id} --approval {first}"));
         return Err(Failure::usage(format!(
-            "{} requests are open; name one: belay approve {session_id} --approval {}",
-            open.len(),
-            open[0].summary.approval_id
+            "{} requests are open; name one: {approve}",
+            open.len()
         )));
     }
     open.pop().ok_or_else(|| {

@@ -48,7 +48,7 @@ pub async fn inspect(service: &Service, id: String, json: bool) -> Result {
     let parts = context.parts.iter().map(|part| [part.name.clone(), tokens(part.tokens)]);
     section(&mut lines, &heading, columns(parts));
     section(&mut lines, "Jobs", columns(state.jobs.iter().map(job_row)));
-    unfinished(&mut lines, state);
+    unfinished(service, &mut lines, state);
     print_lines(lines).await
 }
 
@@ -59,7 +59,7 @@ pub async fn recover(service: &Service, id: String) -> Result {
     if lines.is_empty() {
         lines.push("There was nothing to record or repair.".into());
     }
-    unfinished(&mut lines, &state);
+    unfinished(service, &mut lines, &state);
     print_lines(lines).await
 }
 
@@ -109,7 +109,7 @@ fn job_row(job: &Job) -> [String; 3] {
 }
 
 /// What is unfinished, and the commands that deal with it.
-fn unfinished(lines: &mut Vec<String>, state: &SessionState) {
+fn unfinished(service: &Service, lines: &mut Vec<String>, state: &SessionState) {
     if state.unfinished.is_empty() {
         lines.push("\nNothing is unfinished.".into());
         return;
@@ -136,7 +136,9 @@ fn unfinished(lines: &mut Vec<String>, state: &SessionState) {
     section(
         lines,
         "Next",
-        columns(apt.map(|(_, command, effect)| [format!("belay {command} {id}"), effect.into()])),
+        columns(apt.map(|(_, command, effect)| {
+            [service.command(&format!("{command} {id}")), effect.into()]
+        })),
     );
 }
 

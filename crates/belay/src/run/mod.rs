@@ -19,7 +19,7 @@ pub use questions::open_approvals;
 pub use view::View;
 
 pub async fn run(place: &Place, args: RunArgs) -> Result<Exit> {
-    let mut view = View::new(args.json);
+    let (mut view, terms) = (View::new(args.json), args.terms());
     let ended = async {
         let prompt = read_prompt(args.prompt)?;
         let on_ask = match args.on_ask {
@@ -43,7 +43,7 @@ pub async fn run(place: &Place, args: RunArgs) -> Result<Exit> {
             }
             let request = Request { workspace: service.workspace(), session, prompt, options };
             let outcome = view.follow(service, request).await?;
-            view.conclude(service, &outcome, args.worktree).await?;
+            view.conclude(service, &outcome, args.worktree, &terms).await?;
             Ok(outcome.status.into())
         });
         work.await

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use belay_protocol::*;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::input::{ask, confirm};
 use crate::output::{note, warn};
 use crate::service::Service;
@@ -18,7 +18,14 @@ pub async fn offer_trust(service: &Service) -> Result {
         note(format!("This folder has settings that take effect only if you trust it:{grants}"))
             .await;
         if confirm("Trust this folder?").await {
-            service.call(WorkspaceTrust { workspace: info.path, trusted: true }).await?;
+            let trust =
+                |trusted| service.call(WorkspaceTrust { workspace: service.workspace(), trusted });
+            if trust(true).await?.trust_grants != info.trust_grants {
+                trust(false).await?;
+                return Err(Failure::new(
+                    "the folder's settings changed while you were asked; run the command again",
+                ));
+            }
         }
     }
     Ok(())

@@ -111,6 +111,7 @@ impl View {
         service: &Service,
         outcome: &TurnOutcome,
         new_worktree: bool,
+        terms: &str,
     ) -> Result {
         let session_id = self.session_id();
         let (mut approvals, mut worktree) = (Vec::new(), None);
@@ -132,16 +133,20 @@ impl View {
         let mut lines = vec![self.progress.summary(outcome), format!("Session {session_id}")];
         if let Some(Worktree { path, branch }) = worktree {
             lines.push(format!("The work is on branch {branch}, in {path}"));
-            lines.push(format!("Bring it back with: belay worktree merge {session_id}"));
+            let merge = service.command(&format!("worktree merge {session_id}"));
+            lines.push(format!("Bring it back with: {merge}"));
         }
         for approval in &approvals {
-            let approve =
-                format!("belay approve {session_id} --approval {}", approval.summary.approval_id);
+            let approve = service.command(&format!(
+                "approve {session_id} --approval {}",
+                approval.summary.approval_id
+            ));
             lines.push(format!("\n{}", words::approval(approval)));
             lines.push(format!("  To allow it:  {approve}\n  To refuse:    {approve} --deny"));
         }
         if !approvals.is_empty() {
-            lines.push(format!("\nThen carry on: belay run --session {session_id} --on-ask pause"));
+            let carry_on = service.command(&format!("run --session {session_id}{terms}"));
+            lines.push(format!("\nThen carry on: {carry_on}"));
         }
         note(lines.join("\n")).await;
         answered

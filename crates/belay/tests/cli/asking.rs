@@ -74,17 +74,24 @@ fn with_nobody_to_ask_a_call_is_denied_and_the_flag_is_named() {
 
 #[test]
 fn the_commands_that_a_pause_prints_carry_the_turn_on() {
-    let world = asking([Step::bash("mkdir made"), Step::text("Made.")]);
-    let paused = belay(&world, ["run", "--on-ask", "pause", "go"]);
+    // Without the flags, this world's config would allow the command.
+    let world = World::new([Step::bash("mkdir made"), Step::text("Made.")]);
+    world.unset("permissions").configure("permissions.mode = 'bypass'");
+    let elsewhere = format!("durable.root = '{}'", world.home.display());
+    world.write("it's mine.toml", elsewhere);
+    let config = ["--config", "it's mine.toml"];
+    let flags = ["--on-ask", "pause", "--mode", "ask", "--allow", "bash(cargo test)"];
+    let paused = world.run(BELAY, config.into_iter().chain(["run", "go"]).chain(flags));
     assert_exit(&paused, 3, ["mkdir made"]);
     let follow = |label: &str| {
         let line = paused.stderr.lines().find(|line| line.contains(label)).unwrap();
-        world.run(BELAY, line.split_once("belay ").unwrap().1.split(' '))
+        let script = format!("\"$0\" {}", line.split_once("belay ").unwrap().1);
+        world.run("sh", ["-c", &script, BELAY])
     };
     assert_eq!(follow("Then carry on").code, Some(3));
     assert_has(&follow("To allow it").success().stdout, ["mkdir made", "Allowed once"]);
     assert_eq!(follow("To refuse").code, Some(1));
-    assert_exit(&belay(&world, ["approve", "last"]), 1, ["already answered"]);
+    assert_exit(&belay(&world, [config[0], config[1], "approve", "last"]), 1, ["already answered"]);
     assert!(!world.exists("made"));
 
     let carried = follow("Then carry on").success();
@@ -124,4 +131,16 @@ fn a_terminal_is_asked_about_trust_before_the_settings_apply() {
     terminal.expect("bash(mkdir)").expect("Trust this folder? [y/N] ").press("y\n");
     assert_eq!(terminal.exit_code(), Some(0));
     assert!(world.exists("made"));
+}
+
+#[test]
+fn a_yes_does_not_cover_settings_that_changed_during_the_question() {
+    let world = asking([]);
+    world.write("belay.toml", "permissions.allow = ['bash(mkdir)']\n");
+    let mut terminal = Terminal::start(&world, ["run", "go"]);
+    terminal.expect("[y/N] ");
+    world.write("belay.toml", "permissions.mode = 'bypass'\n");
+    terminal.press("y\n").expect("changed while you were asked");
+    assert_eq!((terminal.exit_code(), world.server.received()), (Some(1), 0));
+    assert_has(&belay(&world, ["doctor"]).stdout, ["not trusted"]);
 }

@@ -148,8 +148,27 @@ fn a_slip_on_the_command_line_is_never_sent_as_a_prompt() {
     let world = World::new([]);
     assert_exit(&belay(&world, ["sesions"]), 2, ["`belay sessions`"]);
     assert_exit(&belay(&world, ["--mode", "read-only", "run", "go"]), 2, ["after it"]);
+    assert_exit(&belay(&world, ["sesions", "--json"]), 2, ["`belay sessions`"]);
+    assert_exit(&belay(&world, ["fix", "the", "bug"]), 2, ["quotes"]);
+    assert_exit(&belay(&world, ["show", "config"]), 2, ["quotes"]);
     assert_exit(&belay(&world, ["run"]), 2, ["PROMPT"]);
     assert_exit(&belay(&world, ["hello"]), 2, ["belay run"]);
     assert_exit(&belay(&world, ["--", "sesions"]), 2, ["belay run"]);
     assert_eq!(world.server.received(), 0);
+}
+
+#[test]
+fn a_sub_agents_steps_show_as_progress_and_its_report_stays_off_stdout() {
+    let gate = Gate::new();
+    let world = World::new([
+        Step::call("task", json!({"prompt": "find the walrus"})),
+        Step::bash("echo looking"),
+        Step::text("It is here.").gated(&gate),
+        Step::text("Found."),
+    ]);
+    let mut terminal = Terminal::start(&world, ["run", "go"]);
+    terminal.expect("→ task ").expect("↳ ");
+    gate.release();
+    terminal.expect("Found.");
+    assert!(!terminal.text().contains("It is here."));
 }
