@@ -30,16 +30,13 @@ impl Objects {
         // A store that could not be brought under its cap is not tried again at every step.
         let floor = self.number("SELECT bytes_after_collection FROM state")? as u64;
         if self.bytes()? > cap.max(floor + cap / 8) {
-            let writing = self.write()?;
-            self.collect(cap / 3 * 2)?;
-            writing.commit()?;
+            self.collect(self.write()?, cap / 3 * 2)?;
         }
         Ok(())
     }
 
     /// Keeps the newest pins that fit in `budget`, and removes every object that they do not need.
-    /// The caller holds a write transaction.
-    pub fn collect(&self, budget: u64) -> Result<()> {
+    pub fn collect(&self, writing: rusqlite::Transaction, budget: u64) -> Result<()> {
         let mut unneeded: HashMap<Hash, u32> = self
             .db
             .prepare("SELECT hash, size FROM objects")?
@@ -77,6 +74,9 @@ impl Objects {
         self.db.execute(sql, [])?;
         self.db.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
         self.db.execute("UPDATE state SET bytes_after_collection = ?", [self.bytes()? as i64])?;
+        writing.commit()?;
+        // Until this, what was removed is still in the file or its log.
+        self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
         Ok(())
     }
 

@@ -23,7 +23,7 @@ impl Default for Limits {
 }
 
 /// Stored in trees by position, so new reasons go last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     Ignored,

@@ -5,6 +5,7 @@
 
 mod collect;
 mod coverage;
+mod database;
 mod diff;
 mod error;
 mod git;

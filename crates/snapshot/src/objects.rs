@@ -1,20 +1,14 @@
 //! Content by hash, in one SQLite file, which makes commits atomic across processes.
 
 use std::collections::HashMap;
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
-use crate::error::{Error, Result, failed};
+use crate::error::{Error, Result};
 use crate::tree::{Hash, Tree};
-
-const FILE: &str = "objects.sqlite";
-const SCHEMA: &str = include_str!("schema.sql");
-const VERSION: i64 = 1;
-const BUSY_WAIT: Duration = Duration::from_secs(60);
 
 pub struct Objects {
     pub db: Connection,
@@ -26,61 +20,8 @@ pub struct Objects {
 }
 
 impl Objects {
-    /// Opens the store in `dir`, making it if need be.
-    pub fn create(dir: &Path) -> Result<Self> {
-        let path = dir.join(FILE);
-        if !path.exists() {
-            make_private(dir, &path).map_err(failed("create", &path))?;
-        }
-        let objects = Self::connect(path)?;
-        if objects.version()? == 0 {
-            objects.db.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
-            let writing = objects.write()?;
-            if objects.version()? == 0 {
-                objects.db.execute_batch(SCHEMA)?;
-                objects.db.pragma_update(None, "user_version", VERSION)?;
-            }
-            writing.commit()?;
-        }
-        Ok(objects)
-    }
-
-    /// Opens the store in `dir` and creates nothing. A missing one reads as empty.
-    pub fn open(dir: &Path) -> Result<Self> {
-        let path = dir.join(FILE);
-        if path.exists() {
-            let objects = Self::connect(path.clone())?;
-            if objects.version()? == VERSION {
-                return Ok(objects);
-            }
-        }
-        let db = Connection::open_in_memory()?;
-        db.execute_batch(SCHEMA)?;
-        Ok(Self::over(db, path))
-    }
-
-    fn connect(path: PathBuf) -> Result<Self> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let objects = Self::over(Connection::open_with_flags(&path, flags)?, path);
-        objects.db.busy_timeout(BUSY_WAIT)?;
-        let version = objects.version()?;
-        if version > VERSION {
-            return Err(Error::Newer { path: objects.path, version });
-        }
-        // With a write-ahead log, readers would write too, and every file would be written twice.
-        objects.db.execute_batch(
-            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-             PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY",
-        )?;
-        Ok(objects)
-    }
-
-    fn over(db: Connection, path: PathBuf) -> Self {
+    pub fn over(db: Connection, path: PathBuf) -> Self {
         Self { db, inode: inode(&path), path, fresh: HashMap::new(), fresh_bytes: 0 }
-    }
-
-    fn version(&self) -> Result<i64> {
-        Ok(self.db.pragma_query_value(None, "user_version", |row| row.get(0))?)
     }
 
     /// Whether someone deleted the file since it was opened.
@@ -92,7 +33,7 @@ impl Objects {
         Ok(Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?)
     }
 
-    /// Makes many small reads cheap, and holds writers off meanwhile.
+    /// Makes many small reads cheap, and consistent with each other.
     pub fn read(&self) -> Result<Transaction<'_>> {
         Ok(self.db.unchecked_transaction()?)
     }
@@ -160,14 +101,4 @@ impl Objects {
 
 fn inode(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().map(|file| file.ino())
-}
-
-/// SQLite would make the file readable by all, and would not sync the new folder.
-fn make_private(dir: &Path, file: &Path) -> std::io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
-    match File::options().write(true).create_new(true).mode(0o600).open(file) {
-        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => return Ok(()),
-        made => drop(made?),
-    }
-    File::open(dir.join(".."))?.sync_all()
 }

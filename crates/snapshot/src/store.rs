@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::collect::NO_SESSION;
+use crate::database::{self, ReadOnly};
 use crate::objects::Objects;
 use crate::scan::Scanner;
 use crate::{Change, FilePath, Limits, Result, TreeId};
@@ -52,23 +53,29 @@ impl Store {
     pub fn share(&self, from_session: &str, to_session: &str) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO pins (session, workspace, tree)
                    SELECT ?2, workspace, tree FROM pins WHERE session = ?1 ORDER BY id";
-        self.objects()?.db.execute(sql, [from_session, to_session])?;
+        if let Some(objects) = self.existing()? {
+            objects.db.execute(sql, [from_session, to_session])?;
+        }
         Ok(())
     }
 
     /// Removes the content that only this session's snapshots needed.
     pub fn release(&self, session: &str) -> Result<()> {
-        let objects = self.objects()?;
+        let Some(objects) = self.existing()? else { return Ok(()) };
         let writing = objects.write()?;
         let sql = "DELETE FROM pins WHERE session IN (?1, ?2)
                    AND workspace IN (SELECT workspace FROM pins WHERE session = ?1)";
         if objects.db.execute(sql, [session, NO_SESSION])? > 0 {
-            objects.collect(u64::MAX)?;
+            objects.collect(writing, u64::MAX)?;
         }
-        Ok(writing.commit()?)
+        Ok(())
     }
 
-    pub(crate) fn objects(&self) -> Result<Objects> {
-        Objects::open(&self.dir)
+    pub(crate) fn objects(&self) -> Result<ReadOnly> {
+        database::read_only(&self.dir)
+    }
+
+    fn existing(&self) -> Result<Option<Objects>> {
+        self.dir.join(database::FILE).exists().then(|| database::writable(&self.dir)).transpose()
     }
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use crate::collect::NO_SESSION;
+use crate::database;
 use crate::objects::Objects;
 use crate::path::{inside, resolve};
 use crate::scan::{Pinned, Scanner};
@@ -46,7 +47,7 @@ struct Live {
     objects: Objects,
     /// Each session's latest pin.
     pinned: HashMap<String, Pinned>,
-    gaps: (Hash, Vec<Uncovered>),
+    gaps: (Option<u64>, Vec<Uncovered>),
 }
 
 impl Tracker {
@@ -95,8 +96,8 @@ impl Tracker {
             }
         }
         let tree = live.store(session)?;
-        if live.gaps.0 != tree {
-            live.gaps = (tree, live.objects.gaps(tree)?);
+        if live.gaps.0 != live.scanner.gaps() {
+            live.gaps = (live.scanner.gaps(), live.objects.gaps(tree)?);
         }
         uncovered.extend_from_slice(&live.gaps.1);
         Ok(Snapshot { id: TreeId(tree.to_string()), uncovered })
@@ -126,7 +127,7 @@ impl Shared {
         let live = match slot {
             Some(live) => live,
             None => {
-                let objects = Objects::create(&self.store.dir)?;
+                let objects = database::writable(&self.store.dir)?;
                 let mut scanner = Scanner::new(&self.store, &self.workspace, self.limits);
                 scanner.cancelled = self.cancelled.clone();
                 let (pinned, gaps) = Default::default();
@@ -134,7 +135,7 @@ impl Shared {
             }
         };
         if live.objects.is_unlinked() {
-            live.objects = Objects::create(&self.store.dir)?;
+            live.objects = database::writable(&self.store.dir)?;
         }
         Ok(live)
     }

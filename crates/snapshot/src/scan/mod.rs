@@ -132,6 +132,11 @@ impl Scanner {
         Ok(now)
     }
 
+    /// Changes when the list of what is not covered does.
+    pub fn gaps(&self) -> Option<u64> {
+        self.root.gaps
+    }
+
     fn load_cache(&mut self, objects: &Objects) -> Result<()> {
         let sql = "SELECT epoch, data FROM stat_caches WHERE workspace = ?";
         let read = |row: &rusqlite::Row| {

@@ -43,8 +43,9 @@ pub struct Folder {
     /// `None` when something in it changed since it was last sealed.
     #[serde(skip)]
     pub tree: Option<Hash>,
+    /// A digest of what is not covered in and below it, if anything is.
     #[serde(skip)]
-    pub has_gaps: bool,
+    pub gaps: Option<u64>,
     /// Changes to its own entries are reported.
     #[serde(skip)]
     pub watched: bool,
@@ -107,12 +108,11 @@ pub fn permissions(meta: &Metadata) -> u32 {
 /// Changes whenever the file does. A program can set the modification time, but not the change time.
 pub fn stamp(meta: &Metadata) -> u64 {
     let times = [meta.mtime(), meta.mtime_nsec(), meta.ctime(), meta.ctime_nsec()];
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((
-        meta.ino(),
-        meta.len(),
-        meta.mode(),
-        times,
-    ))
+    digest((meta.ino(), meta.len(), meta.mode(), times))
+}
+
+pub fn digest(value: impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 /// The stamp of a file that is about to be read, unless it changed so lately that another write

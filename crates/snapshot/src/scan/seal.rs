@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::fs::{Mode, OFlags};
 
-use super::node::{Folder, Leaf, Node, permissions, settled_stamp};
+use super::node::{Folder, Leaf, Node, digest, permissions, settled_stamp};
 use crate::objects::Objects;
 use crate::path::os;
 use crate::tree::{Entry, Hash, Tree};
@@ -45,11 +45,12 @@ impl<'a> Seal<'a> {
             return Ok(hash);
         }
         let mut tree = Tree { unscanned: folder.unscanned, entries: Vec::new() };
+        let mut gaps = folder.unscanned.map(digest);
         for (name, node) in &mut folder.children {
             let entry = match node {
                 Node::Folder(below) => {
                     let tree = self.folder(&path.join(os(name)), below)?;
-                    Entry::Folder { mode: below.mode, tree, has_gaps: below.has_gaps }
+                    Entry::Folder { mode: below.mode, tree, has_gaps: below.gaps.is_some() }
                 }
                 Node::Leaf(Leaf { entry: Some(entry), .. }) => *entry,
                 Node::Leaf(leaf) => {
@@ -57,16 +58,19 @@ impl<'a> Seal<'a> {
                     leaf.entry.unwrap_or(Entry::Absent)
                 }
             };
+            let gap = match (node, entry) {
+                (Node::Folder(below), _) => below.gaps,
+                (_, Entry::Unstored { reason, .. }) if reason.is_worth_telling() => {
+                    Some(digest(reason))
+                }
+                _ => None,
+            };
+            gaps = gap.map(|gap| digest((gaps, name, gap))).or(gaps);
             if entry != Entry::Absent || tree.unscanned.is_some() {
                 tree.entries.push((name.clone(), entry));
             }
         }
-        folder.has_gaps = tree.unscanned.is_some()
-            || tree.entries.iter().any(|(_, entry)| match entry {
-                Entry::Folder { has_gaps, .. } => *has_gaps,
-                Entry::Unstored { reason, .. } => reason.is_worth_telling(),
-                _ => false,
-            });
+        folder.gaps = gaps;
         Ok(*folder.tree.insert(self.objects.add(postcard::to_stdvec(&tree)?)))
     }
 

@@ -1,4 +1,5 @@
 mod coverage;
+mod crash;
 mod diff;
 mod git;
 mod random;

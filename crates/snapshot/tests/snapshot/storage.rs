@@ -10,6 +10,12 @@ fn database(project: &Project) -> PathBuf {
     project.scratch.path().join("data/snapshots/objects.sqlite")
 }
 
+/// The database and its write-ahead log.
+fn on_disk(project: &Project) -> Vec<u8> {
+    let files = [database(project), database(project).with_extension("sqlite-wal")];
+    files.map(|file| fs::read(file).unwrap_or_default()).concat()
+}
+
 fn count(project: &Project, table: &str) -> i64 {
     let db = rusqlite::Connection::open(database(project)).unwrap();
     db.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
@@ -29,9 +35,9 @@ fn noise(seed: u64, len: usize) -> Vec<u8> {
 fn an_unchanged_workspace_writes_nothing_and_a_second_session_stores_nothing_again() {
     let project = Project::watched("echo text > f");
     let (first, objects) = (project.snapshot(&[]), count(&project, "objects"));
-    let bytes = fs::read(database(&project)).unwrap();
+    let bytes = on_disk(&project);
     assert_eq!(project.snapshot(&["f".into()]), first);
-    assert_eq!(fs::read(database(&project)).unwrap(), bytes);
+    assert_eq!(on_disk(&project), bytes);
 
     assert_eq!(other_tracker(&project).snapshot("second", &[]).unwrap(), first);
     assert_eq!((count(&project, "objects"), count(&project, "stat_caches")), (objects, 1));
@@ -73,10 +79,7 @@ fn the_store_stays_under_its_cap_by_dropping_the_oldest_steps() {
 fn releasing_a_session_removes_its_content_once_no_fork_needs_it() {
     let mut project = Project::new("echo 0123456789-secret > f");
     project.agent_runs("rm f");
-    let holds_secret = || {
-        String::from_utf8_lossy(&fs::read(database(&project)).unwrap())
-            .contains("0123456789-secret")
-    };
+    let holds_secret = || String::from_utf8_lossy(&on_disk(&project)).contains("0123456789-secret");
     project.store.share(SESSION, "fork").unwrap();
     project.store.release(SESSION).unwrap();
     assert!(holds_secret());
@@ -127,7 +130,9 @@ fn trackers_and_collectors_can_share_the_store() {
 fn damaged_content_is_never_restored_and_a_newer_store_is_refused() {
     let mut project = Project::new("echo 0123456789-original > f");
     project.agent_runs("echo new > f");
-    let sound = fs::read(database(&project)).unwrap();
+    let db = rusqlite::Connection::open(database(&project)).unwrap();
+    db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    let sound = on_disk(&project);
     fs::write(database(&project), bstr::ByteSlice::replace(&sound[..], "original", "0riginal"))
         .unwrap();
     let skipped =
@@ -135,12 +140,9 @@ fn damaged_content_is_never_restored_and_a_newer_store_is_refused() {
     assert!(skipped[0].why.contains("checksum"));
     assert_eq!(project.read("f"), "new\n");
 
-    rusqlite::Connection::open(database(&project))
-        .unwrap()
-        .pragma_update(None, "user_version", 2)
-        .unwrap();
-    let newer = fs::read(database(&project)).unwrap();
+    db.pragma_update(None, "user_version", 2).unwrap();
+    let newer = on_disk(&project);
     assert!(matches!(other_tracker(&project).snapshot(SESSION, &[]), Err(Error::Newer { .. })));
     assert!(matches!(project.store.release(SESSION), Err(Error::Newer { .. })));
-    assert_eq!(fs::read(database(&project)).unwrap(), newer);
+    assert_eq!(on_disk(&project), newer);
 }
