@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::*;
 
-const BYTES_PER_TOKEN: u64 = 4;
+/// For what the provider has not counted yet. Low, because code and logs are denser than prose.
+const BYTES_PER_TOKEN: u64 = 3;
 /// Providers cache nothing shorter.
 const SHORTEST_CACHED_TOKENS: u64 = 2048;
 const CACHE_LIFETIME_MS: Millis = 5 * 60_000;
@@ -127,6 +128,7 @@ impl Control {
 
     /// Past this, history is compacted before the next request.
     pub fn token_budget(&self, limits: &Limits) -> u64 {
-        self.window() - self.output_tokens(limits).max(self.window() / 10)
+        let (window, margin) = (self.window(), self.window() / 20);
+        window - self.output_tokens(limits).max(window / 10) - margin
     }
 }

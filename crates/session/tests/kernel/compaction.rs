@@ -139,7 +139,8 @@ fn a_long_turn_in_a_small_window_never_overflows_and_seldom_compacts() {
                 session.compacts(Some("Still at it."));
                 passes += 1;
             }
-            assert!(provider::tokens(session.request()) <= WINDOW, "step {step}");
+            let output = session.state.control.output_tokens(&session.limits);
+            assert!(provider::tokens(session.request()) + output <= WINDOW, "step {step}");
         }
         assert!(passes < 40, "{passes}");
     }
