@@ -93,7 +93,7 @@ async fn interact(
             let app = &mut *ui.app.borrow_mut();
             terminal.draw(|size| app.frame(size, now))?;
             terminal.set_title(app.title())?;
-            (drawn_at, draw_at) = (now, app.next_tick(now));
+            (drawn_at, draw_at) = (Instant::now(), app.next_tick(now));
         }
 
         let mut due = drawn_at + FRAME;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use belay_protocol::{Job, SessionStatus, StepStatus};
 
-use super::App;
+use super::{App, Question};
 use crate::dialog::Dialog;
 use crate::format::count;
 use crate::terminal::{Frame, Size};
@@ -35,7 +35,9 @@ impl App {
         let room = size.height.saturating_sub(controls.lines.len());
         // The other half is for these lines to wrap into, should the terminal narrow.
         let room = room.min((room / 2).max(MIN_LIVE_ROWS));
-        let lines = self.transcript.live(size.width, room, self.spinner(now));
+        let asked =
+            self.question.as_ref().filter(|_| self.dialogs.is_empty()).and_then(Question::call_id);
+        let lines = self.transcript.live(Size { height: room, ..size }, self.spinner(now), asked);
         let mut live = Panel { lines, caret: None };
         live.append(controls);
         Frame { printed, live, full_screen: false }
@@ -103,6 +105,7 @@ impl App {
     fn placeholder(&self) -> &'static str {
         match self.status() {
             Some(SessionStatus::NeedsRecovery) => "/continue, or a new prompt to close that turn",
+            _ if self.question.is_some() => "Or type, to steer the turn",
             _ if self.in_turn() => "Enter steers this turn · Tab queues the next",
             _ if self.planning.is_some() => "Say what to plan · /plan carries it out",
             _ => "Ask anything · / commands · @ files · ! shell",

@@ -117,6 +117,10 @@ impl Question {
         Pressed::Handled
     }
 
+    pub fn call_id(&self) -> Option<u64> {
+        self.approval.summary.call_id
+    }
+
     /// True when the composer's text was only the answer's letter.
     pub fn used_draft(&self) -> bool {
         self.lettered

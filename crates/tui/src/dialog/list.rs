@@ -86,7 +86,7 @@ impl List {
             choices.map(|choice| cells(text(choice))).max().unwrap_or(0)
         };
         let room = width.saturating_sub(4);
-        let for_details = widest(|choice| &choice.detail).min(room * 2 / 5);
+        let for_details = widest(|choice| &choice.detail).min(room / 2);
         let column = widest(|choice| &choice.label).min(room - for_details);
         let entry = |position: usize| {
             let choice = &self.choices[self.shown[position]];

@@ -1,7 +1,7 @@
 //! Opening, changing and closing the session that is shown.
 
 use belay_protocol::{
-    Detail, Level, RpcError, SessionClose, SessionCreate, SessionFork, SessionGet, SessionInfo,
+    Detail, RpcError, SessionClose, SessionCreate, SessionFork, SessionGet, SessionInfo,
     SessionInspect, SessionList, SessionRename, SessionResolve, SessionResume, SessionSearch,
     SessionStatus, SessionSubscribe, SessionTimeline, SessionUnsubscribe, TurnAbandon,
     TurnContinue, Unfinished, UnfinishedKind, WorkspacePrompts,
@@ -234,15 +234,20 @@ pub async fn recover(ui: &Ui, _: &str) -> Flow {
         return ui.call(TurnContinue { session_id }).await.map(drop);
     }
     let state = ui.call(SessionInspect { session_id: session_id.clone() }).await?;
-    ui.notice(Level::Warning, "This session was interrupted in the middle of a turn.");
-    let rows = state.unfinished.iter().flat_map(unfinished).map(Row::indented).collect();
-    ui.with(|app| app.transcript.print(rows));
+    let open = state.unfinished.iter().filter(|entry| entry.kind != UnfinishedKind::TurnInFlight);
+    let rows: Vec<Row> = open.flat_map(unfinished).map(Row::indented).collect();
+    if !rows.is_empty() {
+        ui.print("Unfinished", rows);
+    }
     let choices = [
         Choice::new("Continue", "the model is told what is unknown"),
         Choice::new("Rewind", "take the turn back, after a preview"),
         Choice::new("Abandon", "close the turn; files stay as they are"),
     ];
-    match ui.pick(Picker::new("What should happen to that turn?", choices).offered()).await? {
+    match ui
+        .pick(Picker::new("What should happen to the interrupted turn?", choices).offered())
+        .await?
+    {
         0 => ui.call(TurnContinue { session_id }).await.map(drop),
         1 => changes::take_back(ui, state.turn_id).await,
         _ => ui.call(TurnAbandon { session_id }).await.map(drop),

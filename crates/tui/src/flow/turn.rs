@@ -51,7 +51,10 @@ async fn shell(ui: &Ui, command: &str) -> Flow {
         return Err(Stop::Nothing("Type a command after the !"));
     }
     let session_id = session::needed(ui).await?;
-    let run = ui.call(SessionShell { session_id, command: command.into(), ..Default::default() });
+    // The user is there to press Esc, so it has no time limit.
+    let (command_line, timeout_ms) = (command.into(), Some(0));
+    let run =
+        ui.call(SessionShell { session_id, command: command_line, sandboxed: None, timeout_ms });
     ui.chore(&format!("Running {command}"), run).await.map(drop)
 }
 

@@ -270,7 +270,7 @@ fn a_frame_does_not_grow_with_history() {
 fn the_context_meter_goes_from_green_to_red_unless_colour_is_off() {
     let mut desk = Desk::new(80, 24);
     for (tokens, meter) in
-        [(10_000, "32m█░░░░░░░ 10%"), (70_000, "33m██████░░ 70%"), (95_000, "31m████████ 95%")]
+        [(10_000, "32m▰▱▱▱▱▱▱▱ 10%"), (70_000, "33m▰▰▰▰▰▰▱▱ 70%"), (95_000, "31m▰▰▰▰▰▰▰▰ 95%")]
     {
         desk.state(json!({"context_tokens": tokens}));
         assert!(desk.written.contains(meter), "{meter}");

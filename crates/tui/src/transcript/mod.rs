@@ -13,6 +13,7 @@ use ratatui_core::style::Modifier;
 use reply::Reply;
 
 use crate::format::{count, duration, output_lines};
+use crate::terminal::Size;
 use crate::view::{DIM, Line, Row, cards, span, tail};
 
 const MAX_DETAILS: usize = 500;
@@ -42,7 +43,7 @@ pub struct Transcript {
     agents: HashMap<String, u64>,
     /// Rows that wait for the reply to end.
     held: Vec<Row>,
-    /// The last thing printed was a one-line card, which the next one joins without a gap.
+    /// The last thing printed was a one-line card, which another such joins without a gap.
     after_brief_card: bool,
 }
 
@@ -175,7 +176,7 @@ impl Transcript {
                 continue;
             }
             let brief = rows.len() == 1;
-            let gap = (!self.after_brief_card).then(Row::blank);
+            let gap = (!(brief && self.after_brief_card)).then(Row::blank);
             self.emit(gap.into_iter().chain(rows));
             self.after_brief_card = brief;
             self.remember(Detail::Call(item.seq));
@@ -223,8 +224,13 @@ impl Transcript {
         self.printer.take(width)
     }
 
-    /// The end of what is still changing.
-    pub fn live(&self, width: usize, height: usize, spinner: &str) -> Vec<Line> {
+    /// The end of what is still changing, without the call that an approval shows.
+    pub fn live(
+        &self,
+        Size { width, height }: Size,
+        spinner: &str,
+        asked: Option<u64>,
+    ) -> Vec<Line> {
         let mut rows = self.reply.open_rows();
         if self.is_thinking() {
             let style = DIM.add_modifier(Modifier::ITALIC);
@@ -235,11 +241,10 @@ impl Transcript {
             rows.extend(tail(recent.iter(), width, THINKING_LINES).into_iter().map(Row::words));
         }
         rows.extend(self.held.iter().cloned());
-        rows.extend((!self.calls.is_empty() && !self.after_brief_card).then(Row::blank));
-        rows.extend(
-            self.calls.iter().take(MAX_LIVE_CALLS).flat_map(|item| self.card(item, spinner)),
-        );
-        if let others @ 1.. = self.calls.len().saturating_sub(MAX_LIVE_CALLS) {
+        let calls: Vec<&Item> = self.calls.iter().filter(|call| Some(call.seq) != asked).collect();
+        rows.extend((!calls.is_empty() && !self.after_brief_card).then(Row::blank));
+        rows.extend(calls.iter().take(MAX_LIVE_CALLS).flat_map(|call| self.card(call, spinner)));
+        if let others @ 1.. = calls.len().saturating_sub(MAX_LIVE_CALLS) {
             rows.push(Row::words(span(format!("… {}", count(others, "more call")), DIM)));
         }
         tail(self.printer.queue.iter().chain(&rows), width, height)

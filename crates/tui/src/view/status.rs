@@ -60,6 +60,6 @@ pub fn meter(percent: u64, cells: usize) -> Span<'static> {
         _ => BAD,
     };
     let full = ((percent as usize * cells + 50) / 100).min(cells);
-    let bar = "█".repeat(full) + &"░".repeat(cells - full);
+    let bar = "▰".repeat(full) + &"▱".repeat(cells - full);
     span(format!("{bar} {percent}%").trim_start(), style)
 }
