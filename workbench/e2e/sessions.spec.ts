@@ -82,6 +82,7 @@ test("the plan and a sub-agent show their progress", async ({ app, model, page }
         ["task", { prompt: "read the greeting" }],
       ],
     },
+    { calls: [["plan", { steps: steps.map((step) => ({ ...step, status: "completed" })) }]] },
     { text: "All done." },
   );
   model.on(
@@ -99,6 +100,7 @@ test("the plan and a sub-agent show their progress", async ({ app, model, page }
 
   report.open();
   await app.finished("All done.");
+  await expect(app.panel.getByRole("progressbar", { name: "2 of 2 done" })).toBeVisible();
   await app.button("Open", app.chat).click();
   await expect(app.button(/Read greeting.txt/)).toBeVisible();
   await app.button("Back to the session").click();

@@ -1,5 +1,6 @@
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { writeFileSync } from "node:fs";
 import { Belay } from "./belay";
 import { Model } from "./model";
 
@@ -83,13 +84,19 @@ export const test = base.extend<{ model: Model; belay: Belay; app: Workbench }>(
     await use(belay);
     await belay.remove();
   },
-  app: async ({ page, belay, model }, use) => {
+  app: async ({ page, belay, model }, use, info) => {
+    const frames: string[] = [];
+    page.on("websocket", (socket) => {
+      socket.on("framesent", ({ payload }) => frames.push(`> ${String(payload)}`));
+      socket.on("framereceived", ({ payload }) => frames.push(`< ${String(payload)}`));
+    });
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
       if (message.text().includes("Content Security Policy")) faults.push(message.text());
     });
     await use(new Workbench(page, belay, model));
+    if (info.status !== info.expectedStatus) writeFileSync(info.outputPath("rpc.log"), frames.join("\n"));
     expect(faults).toEqual([]);
   },
 });

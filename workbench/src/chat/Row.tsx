@@ -16,8 +16,9 @@ import { formatCost, formatDuration, formatTokens } from "../format";
 import { useStrings } from "../i18n";
 import { PlanSteps, planProgress } from "../panel/PlanTab";
 import { rpc } from "../rpc/client";
+import { openRewind } from "../session/openRewind";
 import { usePrefs } from "../state/prefs";
-import { attempt, showDialog } from "../state/ui";
+import { attempt } from "../state/ui";
 import { useFold, useView } from "../state/view";
 import { Button, CopyButton, ErrorText, IconButton } from "../ui/controls";
 import { Fold } from "./Fold";
@@ -54,7 +55,7 @@ export const Row = memo(function Row({ item, last }: { item: Item; last: boolean
 function UserRow({ item }: Of<"user">) {
   const t = useStrings();
   const rewindable = useView((view) => !item.steered && !view.timeline?.state.parent_id);
-  const rewind = (fork: boolean) => showDialog({ kind: "rewind", turnId: item.turn_id, fork });
+  const rewind = (fork: boolean) => openRewind({ turnId: item.turn_id, fork });
   return (
     <>
       <div className="row-actions">

@@ -3,9 +3,11 @@ import { strings } from "../i18n";
 import type { Strings } from "../i18n/en";
 import { rpc } from "../rpc/client";
 import { newTask } from "../shortcuts";
+import { openRewind } from "../session/openRewind";
 import { giveBack } from "../state/drafts";
 import { usePrefs } from "../state/prefs";
 import { selectSession, showDialog, useUi } from "../state/ui";
+import { followed } from "../state/view";
 
 export type CommandName = keyof Strings["commands"];
 
@@ -29,7 +31,7 @@ export const COMMANDS: Record<CommandName, Command> = {
       rpc.call("session.compact", { session_id: sessionId!, focus: focus || undefined }),
   },
   diff: { needsSession: true, run: () => usePrefs.setState({ panel: "diff" }) },
-  rewind: { needsSession: true, run: () => showDialog({ kind: "rewind" }) },
+  rewind: { needsSession: true, run: () => openRewind() },
   fork: { needsSession: true, run: (sessionId) => fork(sessionId!) },
   settings: { needsSession: false, run: () => showDialog({ kind: "settings" }) },
 };
@@ -55,6 +57,7 @@ async function createSession(): Promise<string> {
   const { session_id } = await rpc.call("session.create", { workspace, worktree, options });
   // A wider mode is a choice for one task, and never a silent default for the next.
   useUi.setState((ui) => ({ sessionId: ui.sessionId ?? session_id, options: {}, worktree: false }));
+  await followed();
   return session_id;
 }
 

@@ -8,8 +8,8 @@ import { Line, Stats } from "../code/Patch";
 import { patchLines, type PatchLine } from "../code/lines";
 import { revealHidden } from "../format";
 import { useStrings } from "../i18n";
+import { openRewind } from "../session/openRewind";
 import { editDraft, useDraft } from "../state/drafts";
-import { showDialog } from "../state/ui";
 import { IconButton } from "../ui/controls";
 import { anchorOf, sameAnchor } from "./comments";
 
@@ -65,7 +65,7 @@ export function DiffList({ diff, sessionId, revertTo }: Props) {
           <IconButton
             icon={Undo2}
             label={t.revert(path)}
-            onClick={() => showDialog({ kind: "rewind", turnId: revertTo, path })}
+            onClick={() => openRewind({ turnId: revertTo, path })}
           />
         )}
       </div>

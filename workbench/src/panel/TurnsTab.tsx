@@ -4,7 +4,7 @@ import { VList } from "virtua";
 import { formatCost } from "../format";
 import { useStrings } from "../i18n";
 import { useQuery } from "../rpc/useQuery";
-import { showDialog } from "../state/ui";
+import { openRewind } from "../session/openRewind";
 import { Empty, ErrorText, IconButton } from "../ui/controls";
 import { useLastChange } from "./useLastChange";
 
@@ -36,13 +36,9 @@ export function TurnsTab({ state }: { state: SessionState }) {
               <IconButton
                 icon={GitFork}
                 label={t.rewind.forkHere}
-                onClick={() => showDialog({ kind: "rewind", turnId, fork: true })}
+                onClick={() => openRewind({ turnId, fork: true })}
               />
-              <IconButton
-                icon={Undo2}
-                label={t.rewind.here}
-                onClick={() => showDialog({ kind: "rewind", turnId })}
-              />
+              <IconButton icon={Undo2} label={t.rewind.here} onClick={() => openRewind({ turnId })} />
             </>
           )}
         </div>

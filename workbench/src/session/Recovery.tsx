@@ -3,7 +3,7 @@ import { LifeBuoy } from "lucide-react";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
 import { useQuery } from "../rpc/useQuery";
-import { showDialog } from "../state/ui";
+import { openRewind } from "./openRewind";
 import { Button, ErrorText } from "../ui/controls";
 import { useAction } from "../ui/useAction";
 
@@ -39,10 +39,7 @@ export function Recovery({ state }: { state: SessionState }) {
         >
           {t.continue}
         </Button>
-        <Button
-          disabled={busy}
-          onClick={() => showDialog({ kind: "rewind", turnId: state.turn_id ?? undefined })}
-        >
+        <Button disabled={busy} onClick={() => openRewind({ turnId: state.turn_id ?? undefined })}>
           {t.rewind}
         </Button>
         <Button disabled={busy} onClick={() => run(() => rpc.call("turn.abandon", { session_id }))}>

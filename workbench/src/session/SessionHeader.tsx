@@ -16,6 +16,7 @@ import { baseName } from "../format";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
 import { KEYS } from "../shortcuts";
+import { openRewind } from "./openRewind";
 import { togglePanel } from "../state/prefs";
 import { attempt, inform, showDialog } from "../state/ui";
 import { IconButton } from "../ui/controls";
@@ -48,7 +49,7 @@ export function SessionHeader({ state }: { state: SessionState }) {
       <span className="grow" />
       {!state.parent_id && (
         <Menu align="end" trigger={<IconButton icon={Ellipsis} label={t.header.actions} />}>
-          <MenuItem icon={Undo2} label={t.commands.rewind} onSelect={() => showDialog({ kind: "rewind" })} />
+          <MenuItem icon={Undo2} label={t.commands.rewind} onSelect={() => openRewind()} />
           <MenuItem icon={GitFork} label={t.commands.fork} onSelect={() => attempt(fork(session_id))} />
           <MenuItem icon={ClipboardCopy} label={t.header.copy} onSelect={() => attempt(copyTranscript())} />
           {worktree && <MenuItem icon={GitMerge} label={t.header.merge} onSelect={() => attempt(merge())} />}

@@ -26,7 +26,7 @@ export function SessionScreen({ workspace }: { workspace?: WorkspaceInfo }) {
   async function repair() {
     await rpc.call("session.recover", { session_id: sessionId });
     invalidate();
-    await follow(sessionId);
+    follow(sessionId);
   }
 
   if (!state) {

@@ -10,7 +10,7 @@ export function start(): void {
   useUi.subscribe(({ sessionId }, before) => {
     if (sessionId === before.sessionId) return;
     markSeen(sessionId);
-    void follow(sessionId);
+    follow(sessionId);
   });
 
   // Other processes and editors may have changed sessions, files and settings meanwhile.
@@ -24,7 +24,7 @@ export function start(): void {
     connected(server) {
       useConnection.setState({ server, failure: null });
       attempt(rpc.call("session.watch", {}).then(loadSessions));
-      void follow(useUi.getState().sessionId);
+      follow(useUi.getState().sessionId);
     },
     disconnected: (failure) => useConnection.setState({ server: null, failure }),
     notified({ method, params }) {

@@ -2,6 +2,7 @@ import type { Event } from "@protocol";
 import { create } from "zustand";
 import { messageOf, rpc } from "../rpc/client";
 import { fold, NOTHING_LIVE, type Timeline } from "./timeline";
+import { complain } from "./ui";
 
 interface View {
   /** Of the session on screen. Null while it loads. */
@@ -28,8 +29,19 @@ interface Following {
 
 let following: Following | null = null;
 
+let settled = Promise.resolve();
+
 /** Puts a session on screen, or catches up with the one that is there after a lost connection. */
-export async function follow(id: string | null): Promise<void> {
+export function follow(id: string | null): void {
+  settled = load(id);
+}
+
+/** Resolves once the session on screen gets live events, or has failed to load. */
+export function followed(): Promise<void> {
+  return settled;
+}
+
+async function load(id: string | null): Promise<void> {
   const previous = following?.id;
   const mine: Following | null = id === null ? null : { id, subscribed: false, paging: false, inbox: [] };
   following = mine;
@@ -66,7 +78,10 @@ function unsubscribe(session_id: string): Promise<unknown> {
 /** Draws a burst of events once. */
 export function receive(event: Event): void {
   const mine = following;
-  if (!mine?.subscribed || event.session_id !== mine.id || mine.inbox.push(event) > 1) return;
+  if (!mine?.subscribed || event.session_id !== mine.id) return;
+  // A notice outside the log says that the session or this subscription has failed.
+  if (event.type === "notice" && event.seq === undefined) complain(event.text);
+  if (mine.inbox.push(event) > 1) return;
   setTimeout(() => {
     const { timeline } = useView.getState();
     if (following !== mine || !timeline) return;
