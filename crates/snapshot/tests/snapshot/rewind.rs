@@ -128,3 +128,14 @@ fn previews_write_nothing_anywhere() {
     );
     assert_eq!(listing(project.scratch.path()), before);
 }
+
+#[test]
+fn a_long_file_whose_lines_were_all_reordered_is_still_diffed_and_merged() {
+    let mut project = Project::new("(seq 20000; seq -f 'end %g' 9) > f");
+    let copy = project.copy();
+    project.agent_runs("(seq 20000 | sort -r; seq -f 'end %g' 9) > f");
+    crate::sh_with_input(&copy, "git apply; cmp f ../work/f", &project.patch());
+    project.user_runs("echo user >> f");
+    assert_eq!(actions(&project.rewind_all()), [("f", Action::Merge)]);
+    project.user_runs("(seq 20000; seq -f 'end %g' 9; echo user) | cmp - f");
+}
