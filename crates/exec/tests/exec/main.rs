@@ -120,7 +120,13 @@ fn main() -> ExitCode {
     let as_user =
         Trial::test("every_promise_holds_for_an_unprivileged_user_too", run_all_as_nobody);
     trials.push(as_user.with_ignored_flag(!rustix::process::geteuid().is_root()));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    if std::env::var_os("BELAY_TEST_IMAGE").is_some() {
+        // Podman needs the scratch home folder until the last of them is removed.
+        let gone = || supervision::containers_of(std::process::id()) == 0;
+        bench::block_on(bench::eventually("dropped sessions leave no container", gone));
+    }
+    conclusion.exit_code()
 }
 
 fn run_all_as_nobody() -> Result<(), libtest_mimic::Failed> {

@@ -149,7 +149,7 @@ async fn no_process_outlives_kill_9_of_its_owner(bench: Bench) {
     let temp = std::path::PathBuf::from(read(bench.path("temp-dir")));
     eventually("the temp folder is gone", || !temp.exists()).await;
     if bench.variant == "container" {
-        assert_eq!(containers_of(&bench, owner.id()).await, 0);
+        assert_eq!(containers_of(owner.id()), 0);
     }
 }
 
@@ -313,12 +313,11 @@ async fn a_backend_that_cannot_start_never_runs_the_command(mut bench: Bench) {
     }
 }
 
-async fn containers_of(bench: &Bench, owner: u32) -> usize {
-    bench
-        .on_host(&format!("podman ps --all --quiet --filter name=belay-{owner}-"))
-        .await
-        .lines()
-        .count()
+pub fn containers_of(owner: u32) -> usize {
+    let filter = format!("--filter=name=belay-{owner}-");
+    let listed =
+        std::process::Command::new("podman").args(["ps", "--all", "--quiet", &filter]).output();
+    String::from_utf8(listed.unwrap().stdout).unwrap().lines().count()
 }
 
 async fn each_session_and_sub_agent_has_its_own_container_until_it_ends(bench: Bench) {
