@@ -107,6 +107,7 @@ async fn interact(
             _ = signals.terminate.recv() => return Ok(()),
             _ = signals.hangup.recv() => return Ok(()),
             _ = signals.interrupt.recv() => return Ok(()),
+            _ = signals.resume.recv() => terminal.reclaim()?,
             _ = signals.resize.recv() => due = now,
             inputs = terminal.read() => {
                 let Some(inputs) = inputs else { return Ok(()) };
@@ -131,6 +132,7 @@ struct Signals {
     terminate: Signal,
     hangup: Signal,
     interrupt: Signal,
+    resume: Signal,
     resize: Signal,
 }
 
@@ -140,6 +142,7 @@ impl Signals {
             terminate: signal(SignalKind::terminate())?,
             hangup: signal(SignalKind::hangup())?,
             interrupt: signal(SignalKind::interrupt())?,
+            resume: signal(SignalKind::from_raw(rustix::process::Signal::CONT.as_raw()))?,
             resize: signal(SignalKind::window_change())?,
         })
     }

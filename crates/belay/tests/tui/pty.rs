@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use belay_testkit::{PATIENCE, World, wait_for};
 use rustix::process::{Pid, Signal, ioctl_tiocsctty, kill_process, setsid};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
+use rustix::termios::{LocalModes, OptionalActions, Winsize, tcgetattr, tcsetattr, tcsetwinsize};
 
 pub const BELAY: &str = env!("CARGO_BIN_EXE_belay");
 pub const ESC: &str = "\x1b";
@@ -167,6 +167,13 @@ impl Pty {
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Turns line editing back on, as a shell does when a job stops.
+    pub fn cook(&self) {
+        let mut modes = tcgetattr(&self.master).unwrap();
+        modes.local_modes |= LocalModes::ICANON;
+        tcsetattr(&self.master, OptionalActions::Now, &modes).unwrap();
     }
 
     /// Whether the terminal is as a shell expects it.

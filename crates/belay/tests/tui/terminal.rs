@@ -65,6 +65,18 @@ fn ctrl_z_hands_the_terminal_to_the_shell_until_fg() {
 }
 
 #[test]
+fn it_takes_the_terminal_back_after_a_stop_from_outside() {
+    let world = World::new([]);
+    let pty = Pty::belay(&world, &[]);
+    pty.type_text("kept").signal(Signal::STOP);
+    pty.cook();
+    pty.signal(Signal::CONT);
+    pty.until("a second drawing", |pty| pty.raw().matches("\x1b[?2004h").count() == 2);
+    pty.press("\r").done(1);
+    assert!(world.server.last().mentions("kept"));
+}
+
+#[test]
 fn a_signal_restores_the_terminal_and_closes_the_turn() {
     for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
         let world = World::new([Step::bash("echo hi"), Step::text("Never ends").stall()]);

@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 
 pub use input::{Decoder, Input, Key};
 use rustix::process::{Signal, kill_current_process_group};
-use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
 pub use screen::{Frame, Screen, Size};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -108,6 +108,16 @@ impl Terminal {
         self.leave()?;
         kill_current_process_group(Signal::TSTP)?;
         self.enter()
+    }
+
+    /// After a stop that came from outside, a shell may have taken the terminal.
+    pub fn reclaim(&mut self) -> io::Result<()> {
+        if tcgetattr(io::stdin())?.local_modes.contains(LocalModes::ICANON) {
+            self.screen.forget();
+            write(LEAVE)?;
+            self.enter()?;
+        }
+        Ok(())
     }
 
     /// Gives the terminal to another program while `work` runs.

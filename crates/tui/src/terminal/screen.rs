@@ -87,6 +87,11 @@ impl Screen {
         out + SHOW_CURSOR
     }
 
+    /// Something else has written to the terminal, so the next frame starts at its cursor.
+    pub fn forget(&mut self) {
+        *self = Self { full_screen: self.full_screen, ..Self::new(self.colour) };
+    }
+
     fn erase(&mut self, out: &mut String, size: Size, full_screen: bool) {
         if !self.full_screen {
             self.row = self.row_after_reflow(size.width);

@@ -212,6 +212,19 @@ fn cards_are_compact_and_in_call_order() {
 }
 
 #[test]
+fn a_huge_prompt_is_folded() {
+    for text in ["字".repeat(100_000), "line\n".repeat(500)] {
+        let mut desk = Desk::new(80, 20);
+        desk.event(
+            "turn.started",
+            json!({"turn_id": 1, "text": text, "attachments": [], "steered": false}),
+        );
+        assert!(desk.text().lines().count() < 50 && desk.text().contains("… more (ctrl-o)"));
+        assert_eq!(desk.app.transcript.details.len(), 1);
+    }
+}
+
+#[test]
 fn running_jobs_and_a_background_agents_progress_are_listed() {
     let mut desk = Desk::new(60, 20);
     desk.state(json!({"jobs": [

@@ -100,7 +100,7 @@ impl Transcript {
             }
             ItemBody::User(message) => {
                 self.print(cards::user(&message));
-                if message.text.contains('\n') {
+                if cards::prompt_head(&message.text) != message.text {
                     self.keep("Prompt", &message.text);
                 }
             }

@@ -14,12 +14,20 @@ const OUTPUT_LINES: usize = 5;
 const SHELL_LINES: usize = 40;
 const DIFF_LINES: usize = 20;
 const PROMPT_LINES: usize = 40;
+const PROMPT_BYTES: usize = 4000;
 /// Quicker calls show no duration.
 const NOTABLE_MS: u64 = 100;
 
+/// The part of a prompt that its card shows.
+pub fn prompt_head(text: &str) -> &str {
+    let lines: usize = text.split_inclusive('\n').take(PROMPT_LINES).map(str::len).sum();
+    &text[..text.floor_char_boundary(lines.min(PROMPT_BYTES))]
+}
+
 pub fn user(message: &UserMessage) -> Vec<Row> {
-    let mut rows: Vec<Row> = Row::prose(&message.text, BOLD).take(PROMPT_LINES).collect();
-    rows.extend(more(message.text.lines().count() - rows.len()));
+    let shown = prompt_head(&message.text);
+    let mut rows: Vec<Row> = Row::prose(shown, BOLD).collect();
+    rows.extend(folded(0, shown != message.text));
     let attached = message.attachments.iter();
     rows.extend(attached.map(|name| Row::words(span(format!("attached {name}"), DIM))));
     rows.into_iter().map(|row| row.barred("▌ ", ACCENT)).collect()
@@ -122,13 +130,10 @@ fn last_lines(output: &str, limit: usize, cut: bool, style: Style) -> Vec<Row> {
     folded(hidden, cut).into_iter().chain(shown).collect()
 }
 
+/// `cut` says that there is more than the `hidden` lines.
 fn folded(hidden: usize, cut: bool) -> Option<Row> {
-    if cut { Some(Row::clipped(span("… more (ctrl-o)", DIM))) } else { more(hidden) }
-}
-
-fn more(hidden: usize) -> Option<Row> {
-    let text = format!("… {} (ctrl-o)", count(hidden, "more line"));
-    (hidden > 0).then(|| Row::clipped(span(text, DIM)))
+    let what = if cut { "more".into() } else { count(hidden, "more line") };
+    (cut || hidden > 0).then(|| Row::clipped(span(format!("… {what} (ctrl-o)"), DIM)))
 }
 
 /// A call's arguments, with each string as the text that it holds.
