@@ -97,10 +97,14 @@ test("backs off", () => assert.equal(delayMs(2, new Map()), 1000));\n`,
   await app.composer.clear();
 
   await app.newTask();
-  model.on("Clean up", {
-    text: "The build folder is stale, so I will remove it and reset the checkout.",
-    calls: [bash("git reset --hard && rm -rf build"), write("../notes.txt", "Cleaned up.\n")],
-  });
+  model.on(
+    "Clean up",
+    { thinking: "First see what is there.", calls: [read("package.json"), bash("git status --short")] },
+    {
+      text: "The build folder is stale, so I will remove it and reset the checkout.",
+      calls: [bash("git reset --hard && rm -rf build"), bash("git clean -fdx")],
+    },
+  );
   await app.send("Clean up stale build output");
   await expect(app.approval).toContainText("rm -rf");
   await shoot("workbench-approval", "dark");
@@ -116,7 +120,7 @@ test("backs off", () => assert.equal(delayMs(2, new Map()), 1000));\n`,
   await app.newTask();
   const testing = gate();
   model.on(
-    "rate limited",
+    "Back off",
     { thinking: "The retry loop is the place to start.", calls: [read("src/client.js")] },
     {
       calls: [
@@ -132,7 +136,7 @@ test("backs off", () => assert.equal(delayMs(2, new Map()), 1000));\n`,
     },
     { text: SUMMARY, promptTokens: 41_000 },
   );
-  await app.send("Back off when we are rate limited, and obey Retry-After");
+  await app.send("Back off when rate limited");
   await expect(app.chat).toContainText("The edits are in");
   await page.keyboard.press("Control+j");
   await app.panel.getByRole("tab", { name: "Plan" }).click();

@@ -1,4 +1,4 @@
-import { bash, gate, read, write, type Reply } from "./support/model";
+import { bash, gate, read, write, type Call, type Reply } from "./support/model";
 import { expect, test } from "./support/workbench";
 
 test("two sessions run at once, and switching interrupts neither", async ({ app, model }) => {
@@ -131,4 +131,61 @@ test("a long session opens at its end, and pages back to its start with few rows
   expect(await app.chat.locator(".row").count()).toBeLessThan(80);
   await app.button("Go to the end").click();
   await expect(app.chat.getByText("Arrived.")).toBeInViewport();
+});
+
+test("a background job shows its output, and can be stopped", async ({ app, model, page }) => {
+  model.on(
+    "serve",
+    { calls: [["bash", { command: "echo listening; sleep 600", background: true }]] },
+    { text: "Serving." },
+  );
+  await app.open();
+  await app.send("serve it");
+  await app.finished("Serving.");
+  await page.keyboard.press("Control+j");
+  await app.panel.getByRole("tab", { name: "Plan" }).click();
+  await app.button(/echo listening/, app.panel).click();
+  await expect(app.panel.locator(".output")).toContainText("listening");
+  await app.button("Stop the job").click();
+  await expect(app.panel).not.toContainText("Running");
+});
+
+test("/plan changes nothing until its plan is approved", async ({ app, model, belay }) => {
+  const plan = (status: string): Call => ["plan", { steps: [{ text: "Write the file", status }] }];
+  model.on(
+    "think first",
+    { calls: [plan("pending")] },
+    { text: "Planned." },
+    { calls: [write("made.txt", ""), plan("completed")] },
+    { text: "Made." },
+  );
+  await app.open();
+  await app.send("/plan think first");
+  await app.finished("Planned.");
+  await expect(app.button("Read only")).toBeVisible();
+  await app.button("Carry it out").click();
+  await app.finished("Made.");
+  expect(belay.read("made.txt")).toBe("");
+});
+
+test("the meter warns as the context fills, and a compaction shows in the chat", async ({
+  app,
+  model,
+  page,
+}) => {
+  model.on("a little", { text: "Some words. ".repeat(500) });
+  model.on("a lot", { text: "More words.", promptTokens: 130_000 });
+  await app.open();
+  await app.send("say a little");
+  await app.finished("Some words.");
+  await expect(page.locator(".meter")).toHaveClass(/green/);
+  await app.send("say a lot");
+  await app.finished("More words.");
+  await expect(page.locator(".meter")).toHaveClass(/amber/);
+
+  model.on("keep the numbers", { text: "They talked." });
+  await app.send("/compact keep the numbers");
+  await app.button("Context compacted").click();
+  await expect(app.chat).toContainText("They talked.");
+  await expect(page.locator(".meter")).toHaveClass(/green/);
 });

@@ -59,3 +59,13 @@ test("a page without the token says what to do, and shows nothing", async ({ bel
   await expect(page.getByRole("alert")).toContainText("open the address that it printed");
   await expect(page.getByText("orchard")).toBeHidden();
 });
+
+test("the settings say why an MCP server failed", async ({ app, model }) => {
+  model.on("hello", { text: "Hello there." });
+  await app.open("auto", 'name = "scripted"\n[mcp.ladder]\ncommand = "no-such-program"');
+  await app.send("hello");
+  await app.finished("Hello there.");
+  await app.button("Settings").click();
+  await app.dialog.getByRole("tab", { name: "MCP servers" }).click();
+  await expect(app.dialog.getByRole("listitem")).toHaveText(/ladder.*no-such-program.*Failed/);
+});

@@ -4,11 +4,9 @@ import remarkGfm from "remark-gfm";
 import { Code } from "../code/Code";
 import { host } from "../host";
 import { CopyButton } from "../ui/controls";
-import { splitBlocks } from "./blocks";
+import { splitBlocks, tooCostlyToParse } from "./blocks";
 import "./markdown.css";
 
-/** Longer text is shown plain, since some Markdown takes quadratic time to parse. */
-const MARKDOWN_CHARS = 100_000;
 const PLUGINS = [remarkGfm];
 
 function Link({ href, children }: { href?: string; children: ReactNode }) {
@@ -56,7 +54,7 @@ const COMPONENTS: Components = {
   },
 };
 
-/** Falls back to plain text when Markdown is too long, or nested too deeply to draw. */
+/** Falls back to plain text when Markdown is too costly to parse, or nested too deeply to draw. */
 class Guarded extends Component<{ text: string }, { failed: boolean }> {
   state = { failed: false };
 
@@ -66,7 +64,7 @@ class Guarded extends Component<{ text: string }, { failed: boolean }> {
 
   render(): ReactNode {
     const { text } = this.props;
-    if (this.state.failed || text.length > MARKDOWN_CHARS) return <p className="plain">{text}</p>;
+    if (this.state.failed || tooCostlyToParse(text)) return <p className="plain">{text}</p>;
     return (
       <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
         {text}

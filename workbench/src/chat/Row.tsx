@@ -21,6 +21,7 @@ import { usePrefs } from "../state/prefs";
 import { attempt } from "../state/ui";
 import { useFold, useView } from "../state/view";
 import { Button, CopyButton, ErrorText, IconButton } from "../ui/controls";
+import { Sentence } from "../ui/Sentence";
 import { Fold } from "./Fold";
 import { Markdown } from "./Markdown";
 import { Thinking } from "./Tail";
@@ -114,7 +115,7 @@ function NoticeRow({ item }: Of<"notice">) {
   return (
     <p className={`callout ${item.level}`}>
       {item.level === "info" ? <Info /> : <CircleAlert />}
-      <span>{item.text}</span>
+      <Sentence text={item.text} />
     </p>
   );
 }
@@ -147,7 +148,7 @@ function RewindRow({ item, last }: Of<"rewind"> & { last: boolean }) {
   return (
     <p className="callout info">
       <Undo2 />
-      <span>{item.text}</span>
+      <Sentence text={item.text} />
       {last && (
         <Button
           className="link"

@@ -2,6 +2,7 @@ import { Brain, Hand } from "lucide-react";
 import { useState } from "react";
 import { formatDuration } from "../format";
 import { useStrings } from "../i18n";
+import { useUi } from "../state/ui";
 import { useView } from "../state/view";
 import { Spinner } from "../ui/controls";
 import { Fold } from "./Fold";
@@ -42,6 +43,7 @@ export function Tail() {
   const t = useStrings();
   const live = useView((view) => view.timeline?.live);
   const status = useView((view) => view.timeline?.state.status);
+  const shell = useUi((ui) => ui.shells[ui.sessionId ?? ""]);
   if (!live) return null;
 
   const asking = status === "needs_approval";
@@ -49,6 +51,7 @@ export function Tail() {
   if (live.retry) {
     activity = t.chat.retrying(live.retry.attempt, formatDuration(live.retry.wait_ms), live.retry.reason);
   } else if (live.compacting) activity = t.chat.compacting;
+  else if (shell) activity = t.chat.runningYours(shell);
   else if (asking) activity = t.chat.waiting;
   else if (status === "running") activity = t.chat.working;
 

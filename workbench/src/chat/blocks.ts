@@ -13,3 +13,20 @@ export function splitBlocks(text: string): string[] {
   }
   return blocks.map((lines) => lines.join("\n"));
 }
+
+const MOST_CHARS = 100_000;
+const MOST_MARKS_IN_A_PARAGRAPH = 1000;
+const FENCED_CODE = /^```[^]*?(?:^```|$(?![^]))/gm;
+const PARAGRAPH_BREAK = /\n(?=\n|\||(?:[-*+]|\d{1,9}\.) )/;
+const DEEP_NESTING = /^ *(?:> *|(?:[-*+]|\d{1,9}\.) +){32}/m;
+
+/** Parsing takes quadratic time in a paragraph's marks and in nesting, and a model can loop on either. */
+export function tooCostlyToParse(text: string): boolean {
+  if (text.length > MOST_CHARS) return true;
+  const prose = text.replace(FENCED_CODE, "");
+  const marks = (paragraph: string) => paragraph.match(/[*_~[]/g)?.length ?? 0;
+  return (
+    DEEP_NESTING.test(prose) ||
+    prose.split(PARAGRAPH_BREAK).some((one) => marks(one) > MOST_MARKS_IN_A_PARAGRAPH)
+  );
+}

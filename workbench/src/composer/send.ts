@@ -61,6 +61,13 @@ async function createSession(): Promise<string> {
   return session_id;
 }
 
+async function runShell(session_id: string, command: string): Promise<void> {
+  const show = (running?: string) =>
+    useUi.setState(({ shells }) => ({ shells: { ...shells, [session_id]: running } }));
+  show(command);
+  await rpc.call("session.shell", { session_id, command }).finally(show);
+}
+
 /** Runs a command, a `!` shell line or a prompt. If that fails, the composer gets it all back. */
 export async function send(
   sessionId: string | null,
@@ -80,7 +87,7 @@ export async function send(
       if (!text.startsWith("!")) {
         return void (await rpc.call("turn.start", { session_id, prompt: text, images, steer }));
       }
-      await rpc.call("session.shell", { session_id, command: text.slice(1).trim() });
+      await runShell(session_id, text.slice(1).trim());
     }
     giveBack(session_id, "", images);
   } catch (error) {

@@ -9,6 +9,7 @@ import { rpc } from "../rpc/client";
 import { useQuery } from "../rpc/useQuery";
 import { composing, focusOn, KEYS } from "../shortcuts";
 import { Button, ErrorText, IconButton } from "../ui/controls";
+import { Sentence } from "../ui/Sentence";
 import { useAction } from "../ui/useAction";
 
 const ANSWERS = ["once", "session", "always", "deny", "feedback"] as const;
@@ -100,14 +101,20 @@ export function Approvals({ state }: { state: SessionState }) {
             )}
           </div>
           <div className="reasons">
-            {[...new Set([approval.reason, ...approval.risk_reasons])].map((reason) => (
-              <p key={reason}>{revealHidden(reason)}</p>
-            ))}
+            {[approval.reason, ...approval.risk_reasons.filter((one) => !approval.reason.includes(one))].map(
+              (reason) => (
+                <p key={reason}>
+                  <Sentence text={revealHidden(reason)} />
+                </p>
+              ),
+            )}
             {approval.rules.length > 0 && (
               <p>
                 {t.saves}
                 {approval.rules.map((rule) => (
-                  <code key={rule}>{revealHidden(rule)}</code>
+                  <code key={rule} className="chip">
+                    {revealHidden(rule)}
+                  </code>
                 ))}
               </p>
             )}

@@ -5,6 +5,7 @@ import { rpc } from "../rpc/client";
 import { useQuery } from "../rpc/useQuery";
 import { openRewind } from "./openRewind";
 import { Button, ErrorText } from "../ui/controls";
+import { Sentence } from "../ui/Sentence";
 import { useAction } from "../ui/useAction";
 
 export function Recovery({ state }: { state: SessionState }) {
@@ -24,7 +25,7 @@ export function Recovery({ state }: { state: SessionState }) {
         <ul className="card facts" tabIndex={0}>
           {facts.map(({ kind, id, text, changed_files }) => (
             <li key={`${kind}-${id}`}>
-              {text}
+              <Sentence text={text} />
               {changed_files.length > 0 && <small>{t.changed(changed_files.join(", "))}</small>}
             </li>
           ))}

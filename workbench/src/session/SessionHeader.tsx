@@ -7,6 +7,7 @@ import {
   GitBranch,
   GitFork,
   GitMerge,
+  LogOut,
   PanelRight,
   Trash2,
   Undo2,
@@ -58,6 +59,13 @@ export function SessionHeader({ state }: { state: SessionState }) {
               icon={FolderX}
               label={t.header.removeWorktree}
               onSelect={() => attempt(rpc.call("worktree.remove", { session_id }))}
+            />
+          )}
+          {state.owner === "this_server" && state.status === "idle" && (
+            <MenuItem
+              icon={LogOut}
+              {...t.header.close}
+              onSelect={() => attempt(rpc.call("session.close", { session_id }))}
             />
           )}
           <MenuItem

@@ -25,6 +25,8 @@ interface Ui {
   /** What the next session is created with. */
   worktree: boolean;
   options: SessionOptions;
+  /** By session, the `!` command that the user waits for. */
+  shells: Record<string, string | undefined>;
   /** Folders that the user chose to use without trusting them. */
   leftUntrusted: string[];
 }
@@ -37,6 +39,7 @@ export const useUi = create<Ui>()(
       toast: null,
       worktree: false,
       options: {},
+      shells: {},
       leftUntrusted: [],
     }),
     {

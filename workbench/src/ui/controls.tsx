@@ -3,6 +3,7 @@ import { Check, CircleAlert, Copy, LoaderCircle, type LucideIcon } from "lucide-
 import { useState, type ComponentProps, type ReactNode } from "react";
 import { useStrings } from "../i18n";
 import { attempt } from "../state/ui";
+import { Sentence } from "./Sentence";
 
 const COPIED_MS = 1500;
 
@@ -57,7 +58,7 @@ export function ErrorText({ children }: { children?: string | null }) {
   return (
     <p className="callout error" role="alert">
       <CircleAlert />
-      <span>{children}</span>
+      <Sentence text={children} />
     </p>
   );
 }
@@ -66,7 +67,7 @@ export function Notes({ lines }: { lines: string[] }) {
   return lines.map((line) => (
     <p className="callout warning" key={line}>
       <CircleAlert />
-      <span>{line}</span>
+      <Sentence text={line} />
     </p>
   ));
 }
