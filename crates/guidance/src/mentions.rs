@@ -19,18 +19,27 @@ pub struct Mention {
 /// `@alice` looks the same as a file, so attach only those that exist.
 pub fn mentions(prompt: &str) -> Vec<Mention> {
     let mut found = Vec::new();
-    let mut in_fence = false;
+    let mut fence = None;
     for line in prompt.lines() {
-        let start = line.trim_start();
-        if (start.starts_with("```") && !start.trim_start_matches('`').contains('`'))
-            || start.starts_with("~~~")
-        {
-            in_fence = !in_fence;
-        } else if !in_fence {
-            scan(line, &mut found);
+        let (marks, rest) = fence_marks(line);
+        match fence {
+            // As in CommonMark, so that a shorter fence inside a longer one stays code.
+            Some(opening) if marks.starts_with(opening) && rest.trim().is_empty() => fence = None,
+            Some(_) => {}
+            None if marks.len() >= 3 && !(marks.starts_with('`') && rest.contains('`')) => {
+                fence = Some(marks)
+            }
+            None => scan(line, &mut found),
         }
     }
     found
+}
+
+/// The run of backticks or tildes that a line starts with, and the rest of it.
+fn fence_marks(line: &str) -> (&str, &str) {
+    let line = line.trim_start();
+    let mark = if line.starts_with('~') { '~' } else { '`' };
+    line.split_at(line.len() - line.trim_start_matches(mark).len())
 }
 
 fn scan(line: &str, found: &mut Vec<Mention>) {

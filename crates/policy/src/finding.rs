@@ -156,11 +156,11 @@ pub(crate) fn conclude(
     let mut deciding: Vec<&Finding> = findings.iter().filter(|f| f.decision == decision).collect();
     deciding.sort_by_key(|finding| std::cmp::Reverse(finding.risk));
     let whats = first_distinct(deciding.iter().map(|f| &f.what), MAX_REASONS);
-    let mut reason = match whats.as_slice() {
+    let cause = match whats.as_slice() {
         [] => "this call does nothing".to_owned(),
         _ => format!("this call {}", whats.join("; it ")),
     };
-    let mut rules = Vec::new();
+    let (mut reason, mut rules) = (cause.clone(), Vec::new());
     if decision != Decision::Allow {
         let remedy = match savable(&deciding) {
             Ok(saved) => {
@@ -174,7 +174,7 @@ pub(crate) fn conclude(
         };
         reason = format!("{reason} ({remedy})");
     }
-    Verdict { decision, reason, risk, rules, only_reads, confinement }
+    Verdict { decision, cause, reason, risk, rules, only_reads, confinement }
 }
 
 /// The rules that answer every one of the findings, or else what a person must do.

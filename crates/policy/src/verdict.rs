@@ -6,7 +6,9 @@ use crate::Rule;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
     pub decision: Decision,
-    /// Why. For an ask or a denial it also names the flag or rule that would allow the call.
+    /// Why, for a person who is being asked.
+    pub cause: String,
+    /// The cause. For an ask or a denial it also names the flag or rule that would allow the call.
     pub reason: String,
     pub risk: Risk,
     /// What "always" or "for this session" saves. Added to the allow rules, they stop this call

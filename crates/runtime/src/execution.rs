@@ -184,15 +184,15 @@ pub(crate) fn cancelled() -> CallResult {
 pub(crate) async fn execute(tool: Box<dyn Tool>, mut run: Run, execution: ExecutionId) -> Input {
     let started = Instant::now();
     run.span.input(&run.call.request.arguments);
-    let path = tool.path().map(|path| path.as_path().to_owned());
+    let places = tool.places(&run.kit.workspace);
     let mut result = guarded(tool, &mut run).await;
 
     let kit = &run.kit;
     result.text = kit.redact(&result.text);
     result.diff = result.diff.map(|diff| kit.redactor.redact(&diff).into_owned());
     result.duration_ms = started.elapsed().as_millis() as u64;
-    if let Some(path) = path.filter(|_| result.status == CallStatus::Ok) {
-        run.news.extend(undelivered_instructions(kit, &path).await);
+    for place in places {
+        run.news.extend(undelivered_instructions(kit, place.as_path()).await);
     }
     run.span.output(&result.text);
     match result.status {

@@ -1,6 +1,6 @@
 //! Telling followers what a session does. A slow follower never holds it up: it falls back to the log.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use crate::{History, Logged, Result, Session};
 
 const BUFFERED_UPDATES: usize = 256;
+const KEPT_OUTPUT_BYTES: usize = 8192;
 const EVENTS_PER_READ: usize = 64;
 /// How often a log that no actor of this process writes is checked for news.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -64,6 +65,8 @@ struct Present {
     control: Option<Arc<Control>>,
     text: String,
     thinking: String,
+    /// The tail of each running call's output, or its sub-agent's latest progress.
+    calls: BTreeMap<ToolCallId, Live>,
 }
 
 impl Feed {
@@ -85,6 +88,7 @@ impl Feed {
     pub fn recorded(&self, events: Arc<[Logged]>, control: &Control) {
         let mut present = self.present.lock();
         present.control = Some(Arc::new(control.clone()));
+        present.calls.retain(|id, _| control.call(*id).is_some_and(|call| call.is_running()));
         let ends_reply = |event: &Event| {
             matches!(
                 event,
@@ -106,7 +110,27 @@ impl Feed {
             Live::Text(text) => present.text.push_str(text),
             Live::Thinking(text) => present.thinking.push_str(text),
             Live::Reset => (present.text, present.thinking) = Default::default(),
-            _ => {}
+            Live::Retry { .. } => {}
+            // It comes from another thread, so it can trail the call's result.
+            Live::Output { call, .. }
+                if !present
+                    .control
+                    .as_ref()
+                    .and_then(|control| control.call(*call))
+                    .is_some_and(|call| call.is_running()) =>
+            {
+                return;
+            }
+            Live::Output { call, text } => {
+                let whole = match present.calls.get(call) {
+                    Some(Live::Output { text: earlier, .. }) => format!("{earlier}{text}"),
+                    _ => text.to_string(),
+                };
+                let tail = &whole
+                    [whole.ceil_char_boundary(whole.len().saturating_sub(KEPT_OUTPUT_BYTES))..];
+                present.calls.insert(*call, Live::Output { call: *call, text: tail.into() });
+            }
+            Live::Agent { call, .. } => drop(present.calls.insert(*call, live.clone())),
         }
         let _ = self.updates.send(Update::Live(live));
     }
@@ -124,6 +148,7 @@ pub struct Follower {
     told: Seq,
     behind: bool,
     missed_live_news: bool,
+    has_joined: bool,
     owned: bool,
     ready: VecDeque<Update>,
 }
@@ -147,6 +172,7 @@ impl Follower {
             told: 0,
             behind: true,
             missed_live_news: false,
+            has_joined: false,
             owned,
             ready,
         };
@@ -270,6 +296,9 @@ impl Follower {
             self.told == self.cursor && !(present.text.is_empty() && present.thinking.is_empty());
         if std::mem::take(&mut self.missed_live_news) || streaming {
             self.ready.push_back(Update::Live(Live::Reset));
+        }
+        if !std::mem::replace(&mut self.has_joined, true) {
+            self.ready.extend(present.calls.values().cloned().map(Update::Live));
         }
         if streaming && !present.thinking.is_empty() {
             self.ready.push_back(Update::Live(Live::Thinking(present.thinking.as_str().into())));

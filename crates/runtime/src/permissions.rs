@@ -122,7 +122,7 @@ pub(crate) fn question(
         title,
         input,
         diff,
-        reason: verdict.reason,
+        reason: verdict.cause,
         risk: match verdict.risk.level {
             RiskLevel::Low => Risk::Low,
             RiskLevel::Medium => Risk::Medium,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use belay_session::*;
-use belay_snapshot::TreeId;
+use belay_snapshot::{Change, TreeId};
 use belay_store::Salvage;
 use belay_tools::{Fingerprint, ResolvedPath, Settled, Workspace};
 
@@ -74,7 +74,9 @@ pub(crate) fn tree_before_cut_off_write(control: &Control) -> Option<&str> {
     })
 }
 
-fn findings(control: &Control, settle: Settle, mut changed: Option<Vec<String>>) -> Findings {
+fn findings(control: &Control, settle: Settle, changed: Option<Vec<Change>>) -> Findings {
+    let mut changed: Option<Vec<_>> =
+        changed.map(|files| files.iter().map(|file| file.path.to_string()).collect());
     if let Some(files) = changed.as_mut().filter(|files| files.len() > MAX_NAMED_FILES) {
         let more = files.split_off(MAX_NAMED_FILES).len();
         files.push(format!("and {more} more"));

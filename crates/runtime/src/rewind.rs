@@ -1,14 +1,15 @@
 //! Taking back files and conversation. The plan is logged before it is applied, so a crash halfway only delays it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use belay_session::{Control, Event, Input, Rewind, Seq, TurnId};
-use belay_snapshot::{Action, Plan, Selection, Skipped, TreeId};
+use belay_session::{Event, Input, Rewind, Seq, TurnId};
+use belay_snapshot::{Action, Change, Plan, Planned, Selection, Skipped, Status, Step, TreeId};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Ledger;
 use crate::snapshots::{self, Snapshots};
-use crate::{Engine, Error, History, Outline, Result};
+use crate::{Engine, Error, History, Outline, Result, recovery};
 
 const PLAN_VERSION: u32 = 1;
 const MAX_NAMED_FILES: usize = 100;
@@ -43,14 +44,26 @@ pub(crate) fn preview(engine: &Engine, id: &str, request: &RewindRequest) -> Res
     let control = engine.control(id)?;
     let snapshots = Snapshots::of_session(engine, id, &control)?;
     let mut outcome = plan(&engine.history(id)?, &snapshots, request)?;
-    if outcome_is_unsettled(engine, id, &control) {
-        outcome.caveats.push("A call was cut off, and its changes will be taken back too; `belay recover` first to see them here.".into());
+    // A cut-off call's step is only recorded on recovery, and a preview must not write.
+    let cut_off = recovery::tree_before_cut_off_write(&control).filter(|_| !engine.is_owned(id));
+    if let Some((tree, files)) = cut_off.zip(request.files.as_ref()) {
+        let root = &snapshots.workspace;
+        for Change { path, status, covered } in snapshots.changed_since(tree).unwrap_or_default() {
+            let among = |named: &[PathBuf]| {
+                named.iter().any(|named| root.join(&*path).starts_with(root.join(named)))
+            };
+            let action = match status {
+                _ if !covered => Action::NotCovered,
+                Status::Added => Action::Delete,
+                _ => Action::Restore,
+            };
+            outcome.plan.files.retain(|file| file.path != path);
+            if (files.only.is_empty() || among(&files.only)) && !among(&files.except) {
+                outcome.plan.files.push(Planned { path, action, during_command: true });
+            }
+        }
     }
     Ok(outcome)
-}
-
-fn outcome_is_unsettled(engine: &Engine, id: &str, control: &Control) -> bool {
-    !engine.is_owned(id) && crate::recovery::tree_before_cut_off_write(control).is_some()
 }
 
 fn plan(
@@ -75,22 +88,29 @@ fn plan(
         let turn = request.turn.map_or_else(last, |id| outline.turn(id))?;
         (turn.seq, Some((turn.id, turn.prompt.clone())), request.conversation)
     };
-    let (plan, mut caveats) = match &request.files {
-        Some(files) => (
-            snapshots.store.plan_rewind(
-                &outline.steps_since(first),
-                &snapshots.workspace,
-                files,
-            )?,
-            Vec::new(),
-        ),
-        None => (Plan::default(), Vec::new()),
+    let plan = match &request.files {
+        Some(files) => plan_files(snapshots, &outline.steps_since(first), files)?,
+        None => Plan::default(),
     };
-    caveats.extend(plan.uncovered.iter().map(ToString::to_string));
+    let mut caveats: Vec<_> = plan.uncovered.iter().map(ToString::to_string).collect();
     if request.files.is_some() && !snapshots.enabled() {
         caveats.push("Snapshots are off (snapshots.enabled), so files changed since then are not taken back.".into());
     }
     Ok(RewindOutcome { turn, conversation: conversation.then_some(first - 1), plan, caveats })
+}
+
+/// A mistyped path is refused: ignoring it would take back the very file that the user meant to keep.
+fn plan_files(snapshots: &Snapshots, steps: &[Step], files: &Selection) -> Result<Plan> {
+    let plan = |files: &Selection| snapshots.store.plan_rewind(steps, &snapshots.workspace, files);
+    for path in files.only.iter().chain(&files.except) {
+        if plan(&Selection { only: vec![path.clone()], except: Vec::new() })?.files.is_empty() {
+            let path = path.display();
+            return Err(Error::BadInput(format!(
+                "{path} is not among the files that this rewind takes back; preview it to see them"
+            )));
+        }
+    }
+    Ok(plan(files)?)
 }
 
 pub(crate) fn perform(
@@ -168,7 +188,7 @@ fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<V
         !matches!(file.action, Action::Conflict | Action::NotCovered)
             && !skipped.iter().any(|skip| skip.path == file.path)
     });
-    let names = |files: &[&belay_snapshot::Planned]| {
+    let names = |files: &[&Planned]| {
         files.iter().take(MAX_NAMED_FILES).map(|file| file.path.to_string()).collect::<Vec<_>>()
     };
     let point = rewind.turn.map_or("the last rewind".into(), |turn| format!("turn {turn}"));
@@ -180,6 +200,22 @@ fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<V
     for (label, files) in [("Changed back", &done), ("Could not be changed back", &left)] {
         if !files.is_empty() {
             note += &format!("\n{label}: {}", names(files).join(", "));
+        }
+    }
+    if let Some(point) = rewind.conversation {
+        // The model forgets these steps, and any earlier note about them.
+        let steps = Outline::of(&ledger.history)?.steps_since(point + 1);
+        let standing = snapshots
+            .store
+            .plan_rewind(&steps, &snapshots.workspace, &Selection::default())
+            .unwrap_or_default();
+        let standing: Vec<_> = standing
+            .files
+            .iter()
+            .filter(|file| !plan.files.iter().any(|it| it.path == file.path))
+            .collect();
+        if !standing.is_empty() {
+            note += &format!("\nNot as they were at that point: {}", names(&standing).join(", "));
         }
     }
     note += "\nAny other change to files stands. Read a file again before you rely on it.";

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use belay_config::{Loaded, SnapshotsConfig};
 use belay_session::{Control, Event, FileStep};
-use belay_snapshot::{Limits, Reason, Snapshot, Store, Tracker, TreeId};
+use belay_snapshot::{Change, Limits, Reason, Snapshot, Store, Tracker, TreeId};
 use parking_lot::Mutex;
 
 use crate::actor::settings_folder;
@@ -142,10 +142,10 @@ impl Snapshots {
     }
 
     /// The files that differ from `tree` now, if that can be told. Writes nothing.
-    pub fn changed_since(&self, tree: &str) -> Option<Vec<String>> {
-        let files =
-            self.store.changed_since(&self.workspace, &TreeId(tree.into()), self.limits()).ok()?;
-        Some(files.iter().map(ToString::to_string).collect()).filter(|_| self.enabled())
+    pub fn changed_since(&self, tree: &str) -> Option<Vec<Change>> {
+        let scan =
+            || self.store.changed_since(&self.workspace, &TreeId(tree.into()), self.limits()).ok();
+        self.enabled().then(scan).flatten()
     }
 }
 

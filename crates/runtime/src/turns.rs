@@ -58,9 +58,11 @@ impl Outline {
             }
             Event::TurnEnded(end) => {
                 if let Some(turn) = outline.turns.last_mut().filter(|turn| turn.id == end.turn) {
-                    (turn.status, turn.usage) = (Some(end.status), end.usage);
+                    turn.status = Some(end.status);
                 }
             }
+            Event::ModelReplied(reply) => outline.charge(reply.usage),
+            Event::Charged(usage) => outline.charge(usage),
             Event::FilesChanged(step) => {
                 if let Some(turn) = outline.turns.last_mut().filter(|_| author.is_some()) {
                     turn.changed_files = true;
@@ -87,6 +89,12 @@ impl Outline {
             (turn.rewound, next) = (false, turn.follows);
         }
         Ok(outline)
+    }
+
+    fn charge(&mut self, usage: Usage) {
+        if let Some(open) = self.turns.last_mut().filter(|turn| turn.status.is_none()) {
+            open.usage += usage;
+        }
     }
 
     pub fn turn(&self, id: TurnId) -> Result<&TurnSummary> {

@@ -4,7 +4,7 @@ use crate::collect::NO_SESSION;
 use crate::database::{self, ReadOnly};
 use crate::objects::Objects;
 use crate::scan::Scanner;
-use crate::{Change, FilePath, Limits, Result, TreeId};
+use crate::{Change, Limits, Result, TreeId};
 
 /// The snapshots of all sessions and workspaces. Cheap to clone; holds nothing open.
 ///
@@ -41,12 +41,12 @@ impl Store {
         workspace: &Path,
         since: &TreeId,
         limits: Limits,
-    ) -> Result<Vec<FilePath>> {
+    ) -> Result<Vec<Change>> {
         let (mut objects, since) = (self.objects()?, since.hash()?);
         let mut scanner = Scanner::new(self, workspace, limits);
         objects.named_in(since)?.iter().for_each(|path| scanner.cover(path));
         let now = scanner.look(&mut objects)?;
-        Ok(objects.changes(since, now)?.into_iter().map(|change| change.path).collect())
+        objects.changes(since, now)
     }
 
     /// Lets a fork keep the snapshots of the session that it came from.

@@ -9,6 +9,7 @@ fn references_are_found_in_prose() {
         ("(@app/(auth)/[id]) **@types/a@2x.png**", &["app/(auth)/[id]", "types/a@2x.png"]),
         ("看看@src/main.rs的内容和@文档/说明.md，谢谢", &["src/main.rs", "文档/说明.md"]),
         ("mail bob@example.com or josé@example.org, npm i x@1.2, https://x.org/@bob @ @@", &[]),
+        ("````\n```\n@inner\n```\n~~~~\n@too\n````\n@outer", &["outer"]),
         ("`@Override` stays\n```\n@decorator\n```\n@real", &["real"]),
     ] {
         let paths: Vec<_> = mentions(prompt).into_iter().map(|mention| mention.path).collect();

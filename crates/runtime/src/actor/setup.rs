@@ -39,6 +39,11 @@ pub(crate) fn settings_folder(control: &Control) -> &Path {
     )
 }
 
+/// Such a mode outlasts the flag that set it, so that resuming never widens a session unasked.
+fn is_careful(mode: Mode) -> bool {
+    mode <= Mode::Ask
+}
+
 impl Tuning {
     /// Flags come first, then what the user picked in this session, then the configuration, then what it last used.
     pub fn for_session(
@@ -51,10 +56,16 @@ impl Tuning {
             return Ok((Self::for_child(home, parent)?, parent.kit.loaded.clone()));
         }
         let (last, mut overrides) = (&control.setup, flags.clone());
-        if last.mode_picked {
-            overrides.mode = overrides.mode.or(last.mode.parse().ok());
-        }
         let mut loaded = home.load(settings_folder(control), &overrides)?;
+        let picked = last.mode.parse().ok().filter(|_| last.mode_picked && flags.mode.is_none());
+        // A mode that was picked to be careful must not loosen a configuration that has since become stricter.
+        let configured = loaded.config.permissions.mode;
+        if let Some(picked) = picked
+            .filter(|picked| !is_careful(*picked) || configured.is_none_or(|mode| *picked < mode))
+        {
+            overrides.mode = Some(picked);
+            loaded = home.load(settings_folder(control), &overrides)?;
+        }
         let unconfigured = loaded.config.model.provider.is_none();
         if flags.provider.is_none()
             && !last.provider.is_empty()
@@ -116,8 +127,12 @@ impl Tuning {
     ) -> Vec<Event> {
         let last = &control.setup;
         let model_picked = last.model_picked && flags.provider.is_none() && flags.model.is_none();
-        let mut news =
-            self.changes(kit, control, model_picked, last.mode_picked && flags.mode.is_none());
+        let mut news = self.changes(
+            kit,
+            control,
+            model_picked,
+            flags.mode.map_or(last.mode_picked, is_careful),
+        );
         if kit.agent.is_none() {
             let gaps = kit
                 .enforcement
@@ -174,6 +189,12 @@ impl Tuning {
             }
             if (mode == Mode::ReadOnly) != (last.mode == Mode::ReadOnly.as_str()) {
                 news.push(Event::note(describe_mode(mode)));
+            }
+            if setup.sandbox != last.sandbox {
+                news.push(Event::notice(
+                    Level::Warning,
+                    format!("The sandbox was {}, and is now {}.", last.sandbox, setup.sandbox),
+                ));
             }
             if setup.sandbox_description != last.sandbox_description {
                 news.push(Event::note(format!(

@@ -7,6 +7,7 @@ use std::time::Duration;
 use belay_exec::{Capture, Command, Confinement, Level, Outcome, Output, Status};
 use belay_policy::Action;
 use belay_session::{CallResult, CallStatus, Event, Lane, ToolSpec};
+use belay_tools::{ResolvedPath, Workspace};
 use futures_util::future::BoxFuture;
 use serde::Deserialize;
 
@@ -16,6 +17,7 @@ use crate::kit::Kit;
 use crate::{Error, Live, Result, blocking, first_line};
 
 pub const NAME: &str = "bash";
+const MAX_WORDS_TAKEN_FOR_PATHS: usize = 32;
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub fn spec(kit: &Kit) -> ToolSpec {
@@ -56,6 +58,15 @@ impl Tool for Bash {
 
     fn action(&self) -> Action<'_> {
         Action::Command { script: &self.command, leave_sandbox: self.leave_sandbox == Some(true) }
+    }
+
+    fn places(&self, workspace: &Workspace) -> Vec<ResolvedPath> {
+        let words = self.command.split(|it: char| it.is_whitespace() || ";&|<>()'\"=".contains(it));
+        let words = words.filter(|word| !word.is_empty()).take(MAX_WORDS_TAKEN_FOR_PATHS);
+        words
+            .filter(|word| workspace.root().join(word).exists())
+            .map(|word| workspace.resolve(word))
+            .collect()
     }
 
     fn command(&self) -> Option<&String> {
@@ -125,10 +136,7 @@ impl Bash {
                     redactor.stream()
                 });
                 let text = stream.push(text);
-                let running = feed.control().is_some_and(|control| {
-                    control.call(call).is_some_and(|call| call.is_running())
-                });
-                if running && !text.is_empty() {
+                if !text.is_empty() {
                     feed.live(Live::Output { call, text: text.into() });
                 }
             }));

@@ -13,7 +13,7 @@ mod web;
 use belay_guidance::skills;
 use belay_policy::{Action, Confinement, MARKER, Verdict};
 use belay_session::{CallResult, Event, Json, Lane, RequestedCall, ToolSpec, Transcript};
-use belay_tools::{Fingerprint, ResolvedPath, edit, read, search, write};
+use belay_tools::{Fingerprint, ResolvedPath, Workspace, edit, read, search, write};
 use belay_web::{FetchArgs, SearchArgs};
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
@@ -44,6 +44,11 @@ pub(crate) trait Tool: Send + Sync {
     /// The file or folder that it works on.
     fn path(&self) -> Option<&ResolvedPath> {
         None
+    }
+
+    /// Where it works, as far as can be told, for the instructions that apply there.
+    fn places(&self, _workspace: &Workspace) -> Vec<ResolvedPath> {
+        self.path().cloned().into_iter().collect()
     }
 
     /// What an approver is shown in place of the raw arguments.

@@ -45,7 +45,10 @@ fn a_snapshot_survives_kill_9_and_can_then_be_read_without_any_write() {
 
         let untouched = listing(scratch.path());
         let changed = store.changed_since(&root, &before, Limits::default()).unwrap();
-        assert_eq!(changed.iter().map(ToString::to_string).collect::<Vec<_>>(), ["dir/f"]);
+        assert_eq!(
+            changed.iter().map(|change| change.path.to_string()).collect::<Vec<_>>(),
+            ["dir/f"]
+        );
         assert!(listing(scratch.path()) == untouched);
 
         let tracker = Tracker::start(&store, &root, Limits::default());

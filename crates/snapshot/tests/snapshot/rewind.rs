@@ -123,7 +123,7 @@ fn previews_write_nothing_anywhere() {
         project.store.changed_since(&project.root, &project.steps[1].after, Default::default());
 
     assert_eq!(
-        since.unwrap().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        since.unwrap().iter().map(|change| change.path.to_string()).collect::<Vec<_>>(),
         ["f", "new", "out/named"]
     );
     assert_eq!(listing(project.scratch.path()), before);
