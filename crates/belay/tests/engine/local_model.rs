@@ -1,0 +1,65 @@
+//! Against a real model: start `scripts/local-model/serve.sh DIR`, then run
+//! `cargo test --test engine -- --ignored --test-threads 1 --no-capture local_model`.
+
+use belay_testkit::World;
+use serde_json::Value;
+
+use crate::support::BELAY;
+
+fn world(provider: &str) -> World {
+    let url = std::env::var("BELAY_LOCAL_MODEL_URL").unwrap_or("http://127.0.0.1:18089/v1".into());
+    let world = World::new([]);
+    world.configure(&format!(
+        "[model]\nprovider = {provider:?}\nname = 'local'\nbase_url = {url:?}\nmax_output_tokens = 200\nidle_timeout_ms = 0\n[session]\nmax_steps = 4"
+    ));
+    world
+}
+
+/// A small model on a CPU takes longer than the test kit waits.
+fn events(world: &World, args: &[&str]) -> Vec<Value> {
+    let output = world.command(BELAY).args(["run", "--json"]).args(args).output().unwrap();
+    let stdout = String::from_utf8(output.stdout).unwrap();
+    let events: Vec<Value> =
+        stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for event in events.iter().filter(|event| event.get("seq").is_some()) {
+        eprintln!("{:.300}", event.to_string());
+    }
+    events
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn a_real_model_completes_a_tool_using_turn_on_every_wire_format() {
+    for provider in ["openai-compatible", "openai", "anthropic"] {
+        let world = world(provider);
+        world.write("note.txt", "The code word is marmalade.\n");
+        let events =
+            events(&world, &["Use the read tool on the file note.txt and tell me the code word."]);
+        assert!(
+            events.iter().any(|event| event["result"]["status"] == "ok"),
+            "{provider} used no tool"
+        );
+        assert_eq!(events.last().unwrap()["status"], "completed", "{provider}");
+    }
+}
+
+#[test]
+#[ignore = "needs the local model"]
+fn a_real_model_with_an_8k_window_gets_through_a_compaction() {
+    // belay is not told of the window, so it has to learn it from the server's own refusal.
+    let world = world("openai-compatible");
+    let story = |animal: &str| {
+        (0..230).map(|day| format!("On day {day} the {animal} walked. ")).collect::<String>()
+    };
+    let mut all =
+        events(&world, &[&format!("{}\nWithout any tool, name the animal.", story("fox"))]);
+    for animal in ["owl", "yak"] {
+        all.extend(events(
+            &world,
+            &["--continue", &format!("{}\nWithout any tool, name the animal.", story(animal))],
+        ));
+    }
+    let compacted =
+        all.iter().position(|event| event["type"] == "compacted").expect("a compaction");
+    assert!(all[compacted..].iter().any(|event| event["type"] == "message"));
+}
