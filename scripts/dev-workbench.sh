@@ -7,10 +7,12 @@ cd "$(dirname "$0")/.."
 need_node_modules
 need_belay
 
-# belay serves only its API here, so any folder will do for its assets.
-exec 3< <(exec "$BELAY_BIN" web --no-open --port 0 --assets workbench/public)
+# belay serves only its API here, so its own page is blank.
+blank="$(mktemp -d)"
+touch "$blank/index.html"
+exec 3< <(exec "$BELAY_BIN" web --no-open --port 0 --assets "$blank")
 engine=$!
-trap 'kill "$engine" 2>/dev/null' EXIT
+trap 'rm -r "$blank"; kill "$engine" 2>/dev/null' EXIT
 read -r url <&3
 
 BELAY_WEB_URL="$url" npm --prefix workbench run --silent dev -- "$@"

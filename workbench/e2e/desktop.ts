@@ -1,11 +1,11 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BINARY } from "./support/belay";
 import { bash, gate } from "./support/model";
 import { DesktopWindow } from "./support/webdriver";
 import { expect, test } from "./support/workbench";
 
-test("the window completes a turn with the login shell's PATH, and outlives its engine", async ({
+test("the window completes a turn with the login shell's PATH, restarts its engine, and ends it", async ({
   belay,
   model,
 }, info) => {
@@ -15,10 +15,12 @@ test("the window completes a turn with the login shell's PATH, and outlives its 
   writeFileSync(join(belay.root, ".bash_profile"), 'echo "Good morning"\nPATH="$HOME/tools:$PATH"\n');
   const rest = gate();
   model.on("pick", { calls: [bash("harvest")] }, { text: ["The basket ", rest.opened, "is **full**."] });
-  model.on("again", { text: "Still here." });
+  model.on("again", { text: ["Still here.", gate().opened] });
 
   const window = new DesktopWindow();
   const data = join(belay.root, "data");
+  const log = () => readFileSync(join(data, "dev.belay.workbench/logs/belay.log"), "utf8");
+  const engines = () => [...log().matchAll(/as process (\d+)/g)].map(([, pid]) => Number(pid));
   await window.open({
     ...process.env,
     ...belay.env,
@@ -45,8 +47,6 @@ test("the window completes a turn with the login shell's PATH, and outlives its 
     await window.shows("Worked for");
     expect(belay.read("basket")).toBe("ripe\n");
 
-    const log = () => readFileSync(join(data, "dev.belay.workbench/logs/belay.log"), "utf8");
-    const engines = () => [...log().matchAll(/as process (\d+)/g)].map(([, pid]) => Number(pid));
     expect(engines()).toHaveLength(1);
     process.kill(engines()[0]!, "SIGKILL");
     await expect.poll(engines).toHaveLength(2);
@@ -58,4 +58,6 @@ test("the window completes a turn with the login shell's PATH, and outlives its 
     writeFileSync(info.outputPath("window.png"), await window.screenshot());
     await window.close();
   }
+  // Its turn was still running. A process that has ended has no executable, even before it is reaped.
+  await expect.poll(() => existsSync(`/proc/${engines()[1]}/exe`)).toBe(false);
 });
