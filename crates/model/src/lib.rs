@@ -3,9 +3,14 @@
 //! Make a [`Provider`] from [`Settings`], push [`Message`]s into a [`Conversation`], and pass its
 //! [`Request`] to [`Provider::stream`].
 
+#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
+
+mod assembly;
 mod conversation;
 mod error;
 mod failure;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod history;
 mod kind;
 mod message;

@@ -1,4 +1,4 @@
-//! Reads a response: its status, its bytes in batches, and the events in them.
+//! Reads a response: its status, and its bytes in batches.
 
 use std::future::poll_fn;
 use std::ops::ControlFlow;
@@ -11,14 +11,12 @@ use reqwest::Response;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout};
 
+use crate::assembly::{Assembly, MAX_ERROR_BYTES};
 use crate::failure::Failure;
 use crate::settings::Target;
-use crate::sse::Framer;
-use crate::wire::Decoder;
-use crate::{ErrorKind, Native, Progress, Reply, Stop};
+use crate::{Progress, Reply};
 
 const BATCH_BYTES: usize = 64 * 1024;
-const MAX_ERROR_BYTES: usize = 64 * 1024;
 /// Several times the longest reply of any model, with the framing of one event for each token.
 const MAX_STREAM_BYTES: usize = 256 << 20;
 /// How long keep-alives alone may hold a request open. DeepSeek queues for up to ten minutes.
@@ -38,75 +36,19 @@ pub(crate) async fn reply(
         return Err(Failure::from_response(status, &headers, &body));
     }
     let mut batches = Batches::of(response, idle);
-    let mut decoder = target.wire().decoder();
-    let mut framer = Framer::default();
-    let mut reply = Reply::default();
-    let mut before_events = Some(Vec::new());
+    let mut assembly = Assembly::new(target);
     let mut last_event = Instant::now();
     loop {
-        let batch = batches.next().await?;
-        if let (Some(opening), Some(batch)) = (&mut before_events, &batch) {
-            opening.extend(batch.iter().take(MAX_ERROR_BYTES - opening.len()));
-        }
-        let (thought, said) = (reply.thinking.len(), reply.text.len());
-        let mut any_event = false;
-        // The last event of a body may lack its blank line.
-        let flow = framer.feed(batch.as_deref().unwrap_or(b"\n\n"), |data| {
-            any_event = true;
-            decoder.event(data, &mut reply)
-        })?;
-        if reply.thinking.len() > thought {
-            on_progress(Progress::Thinking(&reply.thinking[thought..]));
-        }
-        if reply.text.len() > said {
-            on_progress(Progress::Text(&reply.text[said..]));
-        }
-        if any_event {
-            (before_events, last_event) = (None, Instant::now());
-        }
-        if flow.is_break() || batch.is_none() {
+        let (batch, events) = (batches.next().await?, assembly.events);
+        if assembly.take(batch.as_deref(), on_progress)?.is_break() {
             batches.keep_connection();
-            return match before_events {
-                Some(body) => Err(not_a_stream(&String::from_utf8_lossy(&body))),
-                None => finish(decoder, reply, target),
-            };
+            return assembly.finish(target);
         }
-        if last_event.elapsed() > MAX_QUEUE_TIME.max(idle) {
+        if assembly.events > events {
+            last_event = Instant::now();
+        } else if last_event.elapsed() > MAX_QUEUE_TIME.max(idle) {
             return Err(Failure::stalled(last_event.elapsed()));
         }
-    }
-}
-
-fn finish(decoder: Box<dyn Decoder>, mut reply: Reply, target: &Target) -> Result<Reply, Failure> {
-    let native = decoder.finish(&mut reply)?;
-    reply.native =
-        native.and_then(|json| serde_json::value::to_raw_value(&json).ok()).map(|json| Native {
-            provider: target.kind.name().to_owned(),
-            model: target.model.clone(),
-            json,
-        });
-    for call in &mut reply.calls {
-        if call.id.is_empty() {
-            call.id = format!("call_{:016x}", fastrand::u64(..));
-        }
-        if call.arguments.trim().is_empty() {
-            call.arguments = "{}".to_owned();
-        }
-    }
-    if !reply.calls.is_empty() {
-        reply.stop = Stop::ToolUse;
-    }
-    Ok(reply)
-}
-
-/// Explains a successful status whose body held no event.
-fn not_a_stream(body: &str) -> Failure {
-    match serde_json::from_str::<serde_json::Value>(body) {
-        Ok(json) if json.get(0).unwrap_or(&json).get("error").is_some() => {
-            Failure::from_event(body)
-        }
-        Err(_) if !body.trim_start().starts_with('<') => Failure::cut(),
-        _ => Failure::new(ErrorKind::Settings, "the answer is not an event stream"),
     }
 }
 
