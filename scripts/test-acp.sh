@@ -13,4 +13,5 @@ npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$peers" \
   acpx@0.19.1 @agentclientprotocol/sdk@2.14.0 ajv@8.21.0
 
 BELAY_ACP_PEERS="$PWD/$peers/node_modules" \
-  "${CARGO:-cargo}" test -p belay --test protocol -- --include-ignored acp:: example:: "$@"
+  "${CARGO:-cargo}" test --workspace --locked --test protocol -- \
+  --include-ignored acp:: example:: "$@"

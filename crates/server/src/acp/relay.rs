@@ -52,11 +52,7 @@ impl Relay {
                 }
                 errand = errands.recv() => match errand {
                     Some(Errand::CatchUp(done)) => drop(done.send(())),
-                    Some(Errand::AskOpenQuestions) => {
-                        for open in self.link.state().await.map(|state| state.approvals).unwrap_or_default() {
-                            self.ask(open.approval_id).await;
-                        }
-                    }
+                    Some(Errand::AskOpenQuestions) => self.ask_open_questions().await,
                     None => return,
                 },
             }
@@ -76,7 +72,9 @@ impl Relay {
             self.link.update(usage(&self.known)).await;
         }
         if self.known.turn_id.is_some() {
-            self.notice(Level::Warning, "The last turn was interrupted. Send /continue to carry it on, or a new prompt to close it.".into()).await;
+            let text = "The last turn was interrupted. \
+                        Send /continue to carry it on, or a new prompt to close it.";
+            self.notice(Level::Warning, text.into()).await;
         }
     }
 
@@ -154,6 +152,12 @@ impl Relay {
                 self.refresh().await;
             }
             _ => {}
+        }
+    }
+
+    async fn ask_open_questions(&mut self) {
+        for open in self.link.state().await.map(|state| state.approvals).unwrap_or_default() {
+            self.ask(open.approval_id).await;
         }
     }
 
