@@ -10,4 +10,4 @@ npm install --silent --no-audit --no-fund --ignore-scripts --prefix "$peers/node
 [ -x "$peers/python/bin/pip" ] || python3 -m venv "$peers/python"
 "$peers/python/bin/pip" install --quiet --disable-pip-version-check mcp==2.4.1
 
-"${CARGO:-cargo}" test -p belay-mcp -- --ignored "$@"
+"${CARGO:-cargo}" test --workspace --locked --test mcp -- --ignored "$@"

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// One configured server. It has no `Debug`, since its environment and headers hold secrets.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Server {
     pub name: String,
     pub transport: Transport,
@@ -15,7 +15,7 @@ pub struct Server {
     pub timeout: Option<Duration>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Transport {
     Stdio(Program),
     /// Streamable HTTP.
@@ -26,7 +26,7 @@ pub enum Transport {
 }
 
 /// A program that speaks MCP on its stdin and stdout.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Program {
     pub command: String,
     pub args: Vec<String>,

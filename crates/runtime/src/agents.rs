@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use belay_guidance::agents::Agent;
 use belay_session::*;
+use parking_lot::Mutex;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
@@ -13,10 +14,13 @@ use crate::engine::new_session_id;
 use crate::execution::Run;
 use crate::jobs::Ending;
 use crate::kit::Kit;
+use crate::ledger::Ledger;
 use crate::{
     Error, Follower, Leave, Live, Logged, OnAsk, Options, Result, Session, Update, blocking,
     worktree,
 };
+
+const MAX_AT_ONCE: usize = 16;
 
 /// What a child takes from its parent.
 pub(crate) struct Inheritance {
@@ -26,6 +30,45 @@ pub(crate) struct Inheritance {
     /// What is left of the parent's.
     pub budget_usd: Option<f64>,
     pub trace: belay_telemetry::Parent,
+}
+
+/// The sub-agents that are at work, or starting.
+#[derive(Default)]
+pub(crate) struct Children(Mutex<HashMap<String, Option<Session>>>);
+
+/// A sub-agent's place among them.
+struct Seat(Arc<Kit>, String);
+
+impl Children {
+    /// Their open questions may have been answered by a rule or a change of mode.
+    pub fn rejudge(&self) {
+        self.0
+            .lock()
+            .values()
+            .flatten()
+            .for_each(|child| child.notify(|actor| actor.report(Input::Rejudge)));
+    }
+}
+
+impl Seat {
+    fn take(kit: &Arc<Kit>, id: &str) -> Result<Self> {
+        let mut seats = kit.children.0.lock();
+        if seats.len() >= MAX_AT_ONCE {
+            return Err(Error::Refused(format!(
+                "{MAX_AT_ONCE} sub-agents are already at work; wait for some to end"
+            )));
+        }
+        seats.insert(id.into(), None);
+        Ok(Self(kit.clone(), id.into()))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        if let Some(child) = self.0.children.0.lock().remove(&self.1).flatten() {
+            child.notify(|actor| actor.leave(Leave::Suspend));
+        }
+    }
 }
 
 pub(crate) struct Delegation {
@@ -58,6 +101,12 @@ impl Delegation {
             inheritance(&kit, &run.tuning, &control, self.agent.clone(), run.span.as_parent());
         let child = match Child::open(parent, id, Some(call), Some(self)).await {
             Ok(child) => child,
+            Err(cause) if run.call.agent.is_some() => {
+                return CallResult::new(
+                    CallStatus::Unknown,
+                    format!("The sub-agent could not be resumed ({cause}): outcome unknown."),
+                );
+            }
             Err(cause) => {
                 return CallResult::error(format!("The sub-agent could not start: {cause}"));
             }
@@ -101,6 +150,19 @@ fn inheritance(
     Inheritance { kit: kit.clone(), tuning: tuning.clone(), agent, budget_usd, trace }
 }
 
+/// For when the user gives up on work that a crash cut off, so that nothing takes it up again.
+pub(crate) fn give_up_jobs(ledger: &mut Ledger) -> Result<()> {
+    let agents = ledger.state.control.running_jobs().filter(|job| job.agent.is_some());
+    let news = agents.flat_map(|Job { id, title, .. }| {
+        let how = "cut off when belay stopped, and not resumed; outcome unknown";
+        [
+            Event::JobEnded { job: *id, how: how.into() },
+            Event::note(format!("Job {id} (`{title}`) was {how}.")),
+        ]
+    });
+    ledger.record(Input::News(news.collect()))
+}
+
 /// Takes up again the background sub-agents that a crash cut off.
 pub(crate) fn reattach_jobs(kit: &Arc<Kit>, tuning: &Arc<Tuning>, control: &Control) {
     for job in control.running_jobs().filter(|job| kit.jobs.get(job.id).is_err()) {
@@ -133,6 +195,9 @@ struct Child {
     name: Arc<str>,
     call: Option<ToolCallId>,
     session: Session,
+    _seat: Seat,
+    /// The parent's limit, which all its sub-agents draw on at once.
+    max_cost_usd: Option<f64>,
     follower: Follower,
     origin: Arc<Origin>,
     /// If it had ended before its parent came back.
@@ -140,12 +205,6 @@ struct Child {
     steps: u32,
     relays: JoinSet<()>,
     asking: HashMap<ApprovalId, AbortHandle>,
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        self.session.notify(|actor| actor.leave(Leave::Suspend));
-    }
 }
 
 impl Child {
@@ -157,6 +216,7 @@ impl Child {
         task: Option<Delegation>,
     ) -> Result<Self> {
         let (kit, name) = (parent.kit.clone(), Arc::from(parent.agent.name.as_str()));
+        let (seat, max_cost_usd) = (Seat::take(&kit, &id)?, parent.tuning.limits.max_cost_usd);
         let beginning = match &task {
             Some(task) if !kit.engine.store.dir(&id)?.exists() => {
                 Beginning::New(origin(&kit, &id, task).await?)
@@ -168,6 +228,7 @@ impl Child {
             .engine
             .launch(&id, beginning, Options { on_ask, ..Options::default() }, Some(parent))
             .await?;
+        kit.children.0.lock().insert(id.clone(), Some(session.clone()));
         let (follower, control) = (kit.engine.follow(&id, None)?, kit.engine.control(&id)?);
         let (origin, relays, asking) = (control.origin.clone(), JoinSet::new(), HashMap::new());
         let mut child = Self {
@@ -176,6 +237,8 @@ impl Child {
             name,
             call,
             session,
+            _seat: seat,
+            max_cost_usd,
             follower,
             origin,
             end: None,
@@ -209,6 +272,10 @@ impl Child {
         let (status, mut text) = match outcome {
             Ok(end) => match end.status {
                 TurnStatus::Completed => (CallStatus::Ok, end.answer.clone()),
+                TurnStatus::Cancelled if self.budget_is_spent() => (
+                    CallStatus::Cancelled,
+                    "The sub-agent was stopped by session.max_cost_usd.".into(),
+                ),
                 TurnStatus::Cancelled => {
                     (CallStatus::Cancelled, "The sub-agent was cancelled.".into())
                 }
@@ -226,6 +293,12 @@ impl Child {
             text += &blocking(move || worktree::hand_over(&worktree)).await;
         }
         (status, text)
+    }
+
+    fn budget_is_spent(&self) -> bool {
+        self.max_cost_usd
+            .zip(self.parent.feed.control())
+            .is_some_and(|(limit, parent)| parent.known_usd >= limit)
     }
 
     fn own_worktree(&self) -> Option<&Worktree> {
@@ -253,6 +326,9 @@ impl Child {
                     if !news.is_empty() {
                         self.parent.session.record(news).await?;
                     }
+                    if self.budget_is_spent() {
+                        self.parent.jobs.stop_agents();
+                    }
                 }
                 Update::OwnerChanged(Some(failure)) => {
                     return Err(Error::Storage(failure.to_string()));
@@ -275,11 +351,6 @@ impl Child {
                 return Some(Event::Charged(reply.usage));
             }
             Event::Charged(_) | Event::Noticed { .. } => return Some(logged.event.clone()),
-            Event::FilesChanged(_) | Event::Snapshotted { .. } | Event::NotCovered { .. }
-                if self.own_worktree().is_none() =>
-            {
-                return Some(logged.event.clone());
-            }
             Event::CallProposed { request, title, .. } => {
                 let (agent, activity) =
                     (self.name.clone(), format!("{} {title}", request.tool).into());
@@ -308,7 +379,7 @@ impl Child {
         let (parent, child) = (self.parent.session.clone(), self.session.clone());
         while self.relays.try_join_next().is_some() {}
         let relay = self.relays.spawn(async move {
-            let answer = match parent.on_ask {
+            let answer = match parent.options.on_ask {
                 OnAsk::Wait => parent.ask_person(question).await,
                 _ => Answer::Deny { feedback: None },
             };

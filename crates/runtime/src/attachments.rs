@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use belay_guidance::{Mention, mentions, skills};
 use belay_policy::{Action, Decision, Disk};
-use belay_session::{Attachment, Event, Prompt};
+use belay_session::{Attachment, Prompt};
 use belay_tools::read;
 
 use crate::kit::Kit;
@@ -12,13 +12,12 @@ use crate::{Error, Result};
 
 const MAX_IMAGES: usize = 20;
 
-/// Also returns what to record of the files that the model has now seen.
 pub(crate) fn prepare(
     kit: &Kit,
     text: String,
     images: Vec<Vec<u8>>,
     limits: &read::Limits,
-) -> Result<(Prompt, Vec<Event>)> {
+) -> Result<Prompt> {
     if text.trim().is_empty() && images.is_empty() {
         return Err(Error::BadInput("the prompt is empty; say what to do".into()));
     }
@@ -27,18 +26,19 @@ pub(crate) fn prepare(
             "a prompt may have at most {MAX_IMAGES} images; send fewer"
         )));
     }
-    let (mut attachments, mut news) = (Vec::new(), Vec::new());
+    let mut attachments = Vec::new();
     if let Some(skill) = skills::expand(&kit.places, &kit.skills.items, &text) {
         let name = text.split_whitespace().next().unwrap_or_default().into();
         attachments.push(Attachment {
             name,
             text: skill.map_err(|cause| Error::BadInput(cause.to_string()))?,
             image: None,
+            seen: None,
         });
     }
     // A sub-agent's prompt is the model's, so what it names has to go through `read` and the policy.
     for mention in mentions(&text).into_iter().filter(|_| kit.agent.is_none()) {
-        attachments.extend(attach_file(kit, mention, limits, &mut news)?);
+        attachments.extend(attach_file(kit, mention, limits)?);
     }
     for (number, bytes) in (1..).zip(images) {
         let limits = limits
@@ -51,17 +51,13 @@ pub(crate) fn prepare(
             text: format!("Attached: {name}"),
             name,
             image: Some(kit.keep_image(&image)?),
+            seen: None,
         });
     }
-    Ok((Prompt { text, attachments }, news))
+    Ok(Prompt { text, attachments })
 }
 
-fn attach_file(
-    kit: &Kit,
-    mention: Mention,
-    limits: &read::Limits,
-    news: &mut Vec<Event>,
-) -> Result<Option<Attachment>> {
+fn attach_file(kit: &Kit, mention: Mention, limits: &read::Limits) -> Result<Option<Attachment>> {
     let path = kit.workspace.resolve(&mention.path);
     if !path.as_path().exists() {
         return Ok(None);
@@ -72,6 +68,7 @@ fn attach_file(
             name: format!("{name} (not attached)"),
             text: format!("{name} was not attached: {why}"),
             image: None,
+            seen: None,
         }))
     };
     // Naming a file is the user's consent to read it, but a secret needs more than a pasted `@`.
@@ -88,11 +85,13 @@ fn attach_file(
         Ok(output) => output,
         Err(cause) => return without_content(&cause.to_string()),
     };
-    news.extend(output.seen.map(|seen| crate::tools::saw(&path, &seen)));
+    let seen =
+        output.seen.map(|state| (path.as_path().to_string_lossy().into(), state.as_str().into()));
     let image = output.image.map(|image| kit.keep_image(&image)).transpose()?;
     Ok(Some(Attachment {
         text: format!("Attached: {name}\n{}", kit.redact(&output.text)),
         name,
         image,
+        seen,
     }))
 }

@@ -57,6 +57,7 @@ impl Summarize for Summarizer {
                     origin.worktree.map_or(origin.workspace, |worktree| worktree.source).into();
                 summary.parent = origin.parent.map(|parent| parent.session);
                 summary.cost_usd = Some(0.0);
+                summary.messages = origin.fork.map_or(0, |fork| fork.messages as u32);
             }
             Event::Renamed { title } => {
                 summary.title.clone_from(&title);

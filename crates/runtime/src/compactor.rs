@@ -93,7 +93,6 @@ async fn summarise(
                     return Some(head_and_tail(&reply.text, max_bytes).into_owned());
                 }
                 failure = "it was empty".into();
-                break;
             }
             Err(error) => {
                 failure = error.message;

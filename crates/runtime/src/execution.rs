@@ -124,7 +124,7 @@ pub(crate) struct Run {
     pub span: Span,
     /// Of the file that the call names.
     pub last_seen: Option<String>,
-    pub last_tree: Option<String>,
+
     pub max_text_bytes: usize,
     pub confinement: Confinement,
     /// Logged together with the result.
@@ -217,16 +217,11 @@ async fn guarded(tool: Box<dyn Tool>, run: &mut Run) -> CallResult {
 
     let named = tool.path().map(|path| path.as_path().to_owned());
     let writes = run.call.lane == Lane::Write && tool.may_change_files();
-    let step = match writes {
-        true => match cancel
-            .run_until_cancelled(kit.snapshots.begin(&kit.session, named, run.last_tree.take()))
-            .await
-        {
-            Some(Ok(step)) => step,
-            Some(Err(cause)) => return CallResult::error(format!("Not run: {cause}")),
-            None => return cancelled(),
-        },
-        false => None,
+    let begun = if writes { kit.snapshots.begin(named, &cancel).await } else { Ok(None) };
+    let step = match begun {
+        Ok(step) => step,
+        Err(_) if cancel.is_cancelled() => return cancelled(),
+        Err(cause) => return CallResult::error(format!("Not run: {cause}")),
     };
     let mut result = tool.run(run).await;
 
@@ -247,7 +242,7 @@ async fn guarded(tool: Box<dyn Tool>, run: &mut Run) -> CallResult {
         result.text += &format!("\n\nFrom a hook:\n{text}");
     }
     if let Some(step) = step {
-        run.news.extend(kit.snapshots.end(step).await);
+        kit.snapshots.end(step).await;
     }
     result
 }

@@ -72,6 +72,14 @@ impl History {
         Ok(history)
     }
 
+    /// The sessions that it was forked from, nearest first.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &str> {
+        let chain = std::iter::successors(Some(self), |history| {
+            history.source.as_ref().map(|(source, _)| &**source)
+        });
+        chain.skip(1).map(|history| history.author.as_str())
+    }
+
     /// How many events come before the first of this session's own log.
     pub(crate) fn inherited(&self) -> Seq {
         self.source.as_ref().map_or(0, |(_, last)| *last)

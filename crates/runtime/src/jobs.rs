@@ -1,6 +1,7 @@
 //! Work that goes on after its call has returned. The session owns it, and the model is told once of its end.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -66,6 +67,18 @@ impl Jobs {
         self.live.lock().values().any(|job| job.ending.borrow().is_none())
     }
 
+    pub fn any_live_agent(&self) -> bool {
+        self.live.lock().values().any(|job| job.process.is_none() && job.ending.borrow().is_none())
+    }
+
+    pub fn stop_agents(&self) {
+        self.live
+            .lock()
+            .values()
+            .filter(|job| job.process.is_none())
+            .for_each(|job| job.stop.cancel());
+    }
+
     pub fn stop_user_commands(&self) {
         self.user_commands.lock().take().inspect(|token| token.cancel());
     }
@@ -113,6 +126,7 @@ impl Kit {
         self: &Arc<Self>,
         process: Arc<Process>,
         title: String,
+        output_file: PathBuf,
     ) -> Result<JobId> {
         let job = Job { id: self.jobs.next_id(), title, agent: None };
         self.session.record(vec![Event::JobStarted(job.clone())]).await?;
@@ -134,6 +148,7 @@ impl Kit {
                     .into()
                 }
             };
+            kit.redact_file(output_file).await;
             Ending { how, report: process.tail() }
         });
         Ok(id)
@@ -165,9 +180,9 @@ impl Kit {
                 let mut news = vec![Event::JobEnded { job: id, how: how.clone() }];
                 if Arc::strong_count(&live.attention) == 1 {
                     let limit = actor.tuning.max_text_bytes(actor.control()).min(MAX_REPORT_BYTES);
+                    let report = head_and_tail(&report, limit).replace("output>", "output >");
                     news.push(Event::note(format!(
-                        "Job {id} (`{title}`) ended: {how}\n{}",
-                        head_and_tail(&report, limit)
+                        "Job {id} (`{title}`) ended: {how}\n<output>\n{report}\n</output>"
                     )));
                 }
                 actor.report(Input::News(news));

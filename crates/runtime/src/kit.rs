@@ -18,13 +18,14 @@ use belay_tools::Workspace;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::agents::Inheritance;
+use crate::agents::{Children, Inheritance};
 use crate::feed::Feed;
 use crate::jobs::Jobs;
 use crate::permissions::{Grants, Permissions, Scope};
 use crate::snapshots::Snapshots;
+use crate::steps::Steps;
 use crate::tools::mcp::Supervised;
-use crate::{Engine, Error, Result, Session};
+use crate::{Engine, Error, Result, Session, blocking};
 
 /// What happens when the policy says "ask".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,7 +37,7 @@ pub enum OnAsk {
     Pause,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Options {
     pub overrides: Overrides,
     pub on_ask: OnAsk,
@@ -121,8 +122,9 @@ pub(crate) struct Kit {
     pub permissions: Arc<Permissions>,
     pub executor: Arc<Executor>,
     pub redactor: Arc<Redactor>,
-    pub snapshots: Snapshots,
+    pub snapshots: Steps,
     pub jobs: Jobs,
+    pub children: Children,
     pub mcp: Option<Arc<Hub>>,
     pub places: Places,
     pub skills: Found<Skill>,
@@ -170,7 +172,16 @@ impl Kit {
             .iter()
             .filter_map(|skill| skill.path.parent())
             .filter(|dir| !dir.starts_with(root));
-        let own_dirs = [dir.join(OUTPUTS), blobs.dir().into()];
+        let mut own_dirs = vec![dir.join(OUTPUTS), blobs.dir().into()];
+        if control.origin.fork.is_some() {
+            // Its history points at what its sources saved.
+            for source in engine.history(&id)?.sources() {
+                own_dirs.extend([
+                    engine.store.dir(source)?.join(OUTPUTS),
+                    engine.store.blobs(source)?.dir().into(),
+                ]);
+            }
+        }
         let readable: Vec<_> = own_dirs
             .iter()
             .map(PathBuf::as_path)
@@ -229,13 +240,14 @@ impl Kit {
         };
         Ok(Self {
             redactor: Arc::new(Redactor::new(keys.values, root)),
-            snapshots: Snapshots::new(
-                engine,
-                &loaded,
-                parent.map_or(&id, |parent| &parent.kit.id),
-                root,
-            ),
+            snapshots: match parent.filter(|parent| parent.kit.workspace.root() == root) {
+                Some(parent) => parent.kit.snapshots.for_child(session.clone(), &dir),
+                None => {
+                    Steps::new(Snapshots::new(engine, &loaded, &id, root), session.clone(), &dir)
+                }
+            },
             jobs: Jobs::after(control.last_job),
+            children: Children::default(),
             agents: agents::discover(&places),
             memory: surroundings.memory(),
             agent: parent.map(|parent| parent.agent.clone()),
@@ -263,9 +275,20 @@ impl Kit {
         self.redactor.redact(text).into_owned()
     }
 
+    /// Gives the path back unless the file is missing, or had to be removed.
+    pub async fn redact_file(&self, path: PathBuf) -> Option<PathBuf> {
+        let redactor = self.redactor.clone();
+        blocking(move || redact_or_remove(&redactor, &path).then_some(path)).await
+    }
+
     pub fn keep_image(&self, image: &belay_tools::Image) -> Result<Image> {
         Ok(Image { media_type: image.media_type.into(), blob: self.blobs.put(&image.bytes)? })
     }
+}
+
+pub(crate) fn redact_or_remove(redactor: &Redactor, path: &Path) -> bool {
+    redactor.refresh();
+    redactor.redact_file(path).inspect_err(|_| drop(std::fs::remove_file(path))).is_ok()
 }
 
 fn start_mcp(loaded: &Loaded, options: &Options, launcher: Supervised) -> Option<Arc<Hub>> {

@@ -23,6 +23,7 @@ mod permissions;
 mod recovery;
 mod rewind;
 mod snapshots;
+mod steps;
 mod text;
 mod tools;
 mod turns;

@@ -209,7 +209,9 @@ fn message(entry: &Entry, blobs: &Blobs) -> Message {
     }
     match &entry.role {
         Role::User(_) | Role::Attachment(_) => Message::User { text, images },
-        Role::Note { .. } | Role::Summary => Message::user(format!("<belay>\n{text}\n</belay>")),
+        Role::Note { .. } | Role::Summary => {
+            Message::user(format!("<belay>\n{}\n</belay>", text.replace("belay>", "belay >")))
+        }
         Role::Assistant { calls, native } => {
             let call = |it: &Arc<RequestedCall>| ToolCall {
                 id: it.provider_id.clone(),

@@ -136,7 +136,8 @@ pub(crate) fn question(
 
 pub(crate) fn nobody_to_ask(reason: &str) -> String {
     format!(
-        "this needs approval, and there is nobody to ask (`--on-ask pause` would wait for one). {reason}"
+        "{reason}. That needs approval, and there is nobody to ask (`--on-ask pause` would wait for it). \
+         Work inside the workspace and without it if you can; otherwise tell the user."
     )
 }
 

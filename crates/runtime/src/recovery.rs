@@ -1,15 +1,18 @@
 //! Settling what an owner left unfinished. It records facts, and runs nothing.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use belay_config::all_known_keys;
+use belay_policy::Redactor;
 use belay_session::*;
-use belay_snapshot::{Change, TreeId};
 use belay_store::Salvage;
 use belay_tools::{Fingerprint, ResolvedPath, Settled, Workspace};
 
+use crate::actor::settings_folder;
+use crate::kit::{OUTPUTS, redact_or_remove};
 use crate::ledger::Ledger;
-use crate::snapshots::{self, Snapshots};
+use crate::steps::CutOffStep;
 use crate::{Engine, Result, rewind};
 
 const MAX_NAMED_FILES: usize = 100;
@@ -28,21 +31,17 @@ pub(crate) fn recover(engine: &Engine, ledger: &mut Ledger) -> Result<Vec<String
     }));
     // First, so that what a cut-off write left behind is gone before anything is compared.
     findings(&control, belay_tools::settle, None);
-    let evidence = tree_before_cut_off_write(&control)
-        .and_then(|tree| Some((tree, Snapshots::of_session(engine, &ledger.id, &control).ok()?)));
-    let changed = evidence.as_ref().and_then(|(tree, snapshots)| snapshots.changed_since(tree));
-    if let Some((tree, snapshots)) =
-        evidence.filter(|_| changed.as_ref().is_some_and(|files| !files.is_empty()))
-        && let Ok(now) = snapshots.take(&written_paths(&control))
-    {
-        // So that a rewind takes back what the call did.
-        ledger.record(Input::News(Vec::from_iter(snapshots::changed(
-            TreeId(tree.into()),
-            now,
-            true,
-        ))))?;
+    let cut_off = CutOffStep::of(engine, &ledger.id, &control);
+    ledger.record(Input::Recover(findings(&control, belay_tools::settle, cut_off.as_ref())))?;
+    if control.tree.is_some() {
+        // So that a rewind takes back what the step did.
+        let mut news = cut_off.map(CutOffStep::close).unwrap_or_default();
+        news.push(Event::Snapshotted { tree: None });
+        ledger.record(Input::News(news))?;
     }
-    ledger.record(Input::Recover(findings(&control, belay_tools::settle, changed)))?;
+    if control.calls().iter().any(Call::is_running) || control.running_jobs().next().is_some() {
+        redact_outputs(engine, &ledger.id, &control)?;
+    }
     actions.extend(
         ledger.fresh[before..].iter().filter_map(|logged| describe(&control, &logged.event)),
     );
@@ -55,28 +54,26 @@ pub(crate) fn recover(engine: &Engine, ledger: &mut Ledger) -> Result<Vec<String
 
 /// What [`recover`] would find, without writing anything.
 pub(crate) fn preview(engine: &Engine, id: &str, control: &Control) -> Findings {
-    let changed = tree_before_cut_off_write(control)
-        .and_then(|tree| Snapshots::of_session(engine, id, control).ok()?.changed_since(tree));
-    findings(control, belay_tools::compare, changed)
+    findings(control, belay_tools::compare, CutOffStep::of(engine, id, control).as_ref())
 }
 
-fn written_paths(control: &Control) -> Vec<PathBuf> {
-    control
-        .calls()
-        .iter()
-        .filter_map(|call| Some(call.write.as_ref()?.path.clone().into()))
-        .collect()
+/// Saved output is redacted when its command ends, which these did not live to do.
+fn redact_outputs(engine: &Engine, id: &str, control: &Control) -> Result<()> {
+    let Ok(outputs) = engine.store.dir(id)?.join(OUTPUTS).read_dir() else { return Ok(()) };
+    let keys = engine
+        .home
+        .load(settings_folder(control), &Default::default())
+        .map(|loaded| all_known_keys(&loaded).values);
+    let redactor = Redactor::new(keys.unwrap_or_default(), Path::new(&control.origin.workspace));
+    for output in outputs.flatten() {
+        redact_or_remove(&redactor, &output.path());
+    }
+    Ok(())
 }
 
-pub(crate) fn tree_before_cut_off_write(control: &Control) -> Option<&str> {
-    control.tree.as_deref().filter(|_| {
-        control.calls().iter().any(|call| call.is_running() && call.lane == Lane::Write)
-    })
-}
-
-fn findings(control: &Control, settle: Settle, changed: Option<Vec<Change>>) -> Findings {
+fn findings(control: &Control, settle: Settle, cut_off: Option<&CutOffStep>) -> Findings {
     let mut changed: Option<Vec<_>> =
-        changed.map(|files| files.iter().map(|file| file.path.to_string()).collect());
+        cut_off.map(|step| step.changes.iter().map(|file| file.path.to_string()).collect());
     if let Some(files) = changed.as_mut().filter(|files| files.len() > MAX_NAMED_FILES) {
         let more = files.split_off(MAX_NAMED_FILES).len();
         files.push(format!("and {more} more"));

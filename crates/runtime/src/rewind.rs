@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::Ledger;
 use crate::snapshots::{self, Snapshots};
-use crate::{Engine, Error, History, Outline, Result, recovery};
+use crate::steps::CutOffStep;
+use crate::{Engine, Error, History, Outline, Result, brief};
 
 const PLAN_VERSION: u32 = 1;
 const MAX_NAMED_FILES: usize = 100;
@@ -45,10 +46,10 @@ pub(crate) fn preview(engine: &Engine, id: &str, request: &RewindRequest) -> Res
     let snapshots = Snapshots::of_session(engine, id, &control)?;
     let mut outcome = plan(&engine.history(id)?, &snapshots, request)?;
     // A cut-off call's step is only recorded on recovery, and a preview must not write.
-    let cut_off = recovery::tree_before_cut_off_write(&control).filter(|_| !engine.is_owned(id));
-    if let Some((tree, files)) = cut_off.zip(request.files.as_ref()) {
+    let cut_off = (!engine.is_owned(id)).then(|| CutOffStep::of(engine, id, &control)).flatten();
+    if let Some((step, files)) = cut_off.zip(request.files.as_ref()) {
         let root = &snapshots.workspace;
-        for Change { path, status, covered } in snapshots.changed_since(tree).unwrap_or_default() {
+        for Change { path, status, covered } in step.agents_changes().cloned() {
             let among = |named: &[PathBuf]| {
                 named.iter().any(|named| root.join(&*path).starts_with(root.join(named)))
             };
@@ -220,6 +221,9 @@ fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<V
     }
     note += "\nAny other change to files stands. Read a file again before you rely on it.";
     news.push(Event::note(note));
+    if let Some(point) = rewind.conversation {
+        news.extend(brief::mode_news(&ledger.history, point, &ledger.state.control)?);
+    }
     ledger.record(Input::FinishRewind {
         text: format!("Took back {what}, to before {point}."),
         files: names(&done),

@@ -1,16 +1,14 @@
-//! Snapshots of the workspace around each step that may write.
+//! One session's use of the snapshot store.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use belay_config::{Loaded, SnapshotsConfig};
 use belay_session::{Control, Event, FileStep};
-use belay_snapshot::{Change, Limits, Reason, Snapshot, Store, Tracker, TreeId};
-use parking_lot::Mutex;
+use belay_snapshot::{Change, Limits, Snapshot, Store, Tracker, TreeId};
 
 use crate::actor::settings_folder;
-use crate::{Engine, Error, Result, Session, blocking};
+use crate::{Engine, Error, Result, blocking};
 
 pub(crate) struct Snapshots {
     pub store: Store,
@@ -18,14 +16,6 @@ pub(crate) struct Snapshots {
     config: SnapshotsConfig,
     session: String,
     tracker: OnceLock<Tracker>,
-    /// The gaps that the user has been told of.
-    reported: Mutex<HashSet<String>>,
-}
-
-/// A step whose first snapshot is taken.
-pub(crate) struct OpenStep {
-    before: TreeId,
-    named: Vec<PathBuf>,
 }
 
 impl Engine {
@@ -52,7 +42,6 @@ impl Snapshots {
             config: loaded.config.snapshots.clone(),
             session: session.into(),
             tracker: OnceLock::new(),
-            reported: Mutex::default(),
         }
     }
 
@@ -86,59 +75,10 @@ impl Snapshots {
         Ok(self.tracker().snapshot(&self.session, named)?.id)
     }
 
-    async fn take_aside(&self, named: &[PathBuf]) -> belay_snapshot::Result<Snapshot> {
+    pub async fn take_aside(&self, named: &[PathBuf]) -> belay_snapshot::Result<Snapshot> {
         let (tracker, session, named) =
             (self.tracker().clone(), self.session.clone(), named.to_vec());
         blocking(move || tracker.snapshot(&session, &named)).await
-    }
-
-    /// When it returns, the log names the tree that the step starts from. None when snapshots are off.
-    pub async fn begin(
-        &self,
-        session: &Session,
-        named: Option<PathBuf>,
-        last_logged: Option<String>,
-    ) -> Result<Option<OpenStep>> {
-        if !self.enabled() {
-            return Ok(None);
-        }
-        let named = Vec::from_iter(named);
-        let snapshot = self.take_aside(&named).await?;
-        let moved = (last_logged.as_ref() != Some(&snapshot.id.0))
-            .then(|| Event::Snapshotted { tree: snapshot.id.0.clone() });
-        let news: Vec<_> = moved.into_iter().chain(self.new_gaps(&snapshot)).collect();
-        if !news.is_empty() {
-            session.record(news).await?;
-        }
-        Ok(Some(OpenStep { before: snapshot.id, named }))
-    }
-
-    pub async fn end(&self, step: OpenStep) -> Vec<Event> {
-        match self.take_aside(&step.named).await {
-            Ok(snapshot) => {
-                let changed = changed(step.before, snapshot.id.clone(), step.named.is_empty());
-                changed.into_iter().chain(self.new_gaps(&snapshot)).collect()
-            }
-            Err(cause) => vec![Event::NotCovered {
-                notes: vec![format!("The last step's changes were not recorded: {cause}.")],
-            }],
-        }
-    }
-
-    /// Those that nobody would be surprised by are left to `belay diff` and `belay rewind`.
-    fn new_gaps(&self, snapshot: &Snapshot) -> Option<Event> {
-        let surprising = snapshot.uncovered.iter().filter(|gap| {
-            !matches!(
-                gap.reason,
-                Reason::Ignored | Reason::OwnData | Reason::Repository | Reason::Special
-            )
-        });
-        let mut reported = self.reported.lock();
-        let notes: Vec<_> = surprising
-            .map(ToString::to_string)
-            .filter(|note| reported.insert(note.clone()))
-            .collect();
-        (!notes.is_empty()).then_some(Event::NotCovered { notes })
     }
 
     /// The files that differ from `tree` now, if that can be told. Writes nothing.
@@ -154,5 +94,6 @@ pub(crate) fn changed(before: TreeId, after: TreeId, by_command: bool) -> Option
         before: before.0,
         after: after.0,
         by_command,
+        except: Vec::new(),
     }))
 }

@@ -1,7 +1,7 @@
 //! An outline of a session: its turns, what they changed, and what rewinds took back.
 
 use belay_session::{Event, Millis, Seq, TurnId, TurnStatus, Usage};
-use belay_snapshot::{Step, TreeId};
+use belay_snapshot::{FilePath, Step, TreeId};
 
 use crate::{Error, History, Logged, Result};
 
@@ -74,6 +74,7 @@ impl Outline {
                         before: TreeId(step.before),
                         after: TreeId(step.after),
                         by_command: step.by_command,
+                        except: step.except.into_iter().map(|path| FilePath(path.into())).collect(),
                     },
                 ));
             }

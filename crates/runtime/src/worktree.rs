@@ -31,7 +31,7 @@ pub(crate) fn create(home: &Home, folder: &Path, session: &str) -> Result<Origin
     })
 }
 
-/// Forks and sub-agents may work in a worktree that is not theirs to remove.
+/// A sub-agent may also work in its parent's worktree.
 pub(crate) fn belongs_to(worktree: &Worktree, session: &str) -> bool {
     Path::new(&worktree.root).ends_with(session)
 }

@@ -91,7 +91,9 @@ impl<'a> Selection<'a> {
             .unwrap_or(0);
 
         let mut selection = untouched();
-        selection.offload_until(target, 0..last_step);
+        selection.offload_until(target, |index, entry| {
+            index < last_step && !transcript.is_pinned(entry)
+        });
         if selection.left <= target && !goal.asked {
             return selection;
         }
@@ -99,21 +101,28 @@ impl<'a> Selection<'a> {
         selection.cut_until(target, last_step);
         let comfortable = target.midpoint(budget);
         if selection.left > comfortable {
-            selection.offload_until(comfortable, selection.keep_from..entries.len());
+            selection.offload_what_stays(comfortable);
         }
         if selection.left > comfortable {
             // The last step is itself too large, as with a huge call or a huge earlier prompt.
             selection = untouched();
             selection.cut_until(target, entries.len());
-            selection.offload_until(comfortable, selection.keep_from..entries.len());
+            selection.offload_what_stays(comfortable);
         }
         selection
     }
 
-    fn offload_until(&mut self, target: usize, range: std::ops::Range<usize>) {
-        for index in range {
-            let entry = &self.transcript.entries[index];
+    fn offload_what_stays(&mut self, target: usize) {
+        let (transcript, keep_from) = (self.transcript, self.keep_from);
+        self.offload_until(target, |index, entry| {
+            index >= keep_from || transcript.is_pinned(entry)
+        });
+    }
+
+    fn offload_until(&mut self, target: usize, may_move: impl Fn(usize, &Entry) -> bool) {
+        for (index, entry) in self.transcript.entries.iter().enumerate() {
             if self.left > target
+                && may_move(index, entry)
                 && entry.is_movable()
                 && weight(&entry.text, &entry.images) >= BULKY_BYTES
             {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compaction::Compaction;
+use crate::compaction::{Compaction, Method};
 use crate::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,9 +137,9 @@ pub enum Event {
         failed: bool,
     },
 
-    /// The workspace before a step that may write, where it differs from the last tree logged.
+    /// The tree that the steps now under way are measured from. None when the last of them has ended.
     Snapshotted {
-        tree: String,
+        tree: Option<String>,
     },
     FilesChanged(FileStep),
     NotCovered {
@@ -169,6 +169,8 @@ pub struct Origin {
 pub struct Fork {
     pub session: String,
     pub seq: Seq,
+    /// How many it starts with.
+    pub messages: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -198,6 +200,11 @@ pub struct Setup {
     /// The user picked it for this session, so it outlasts the configuration.
     pub model_picked: bool,
     pub mode_picked: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandbox_picked: bool,
+    /// There was an address, but it may hold a secret.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub base_url_withheld: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -241,6 +248,8 @@ pub enum Repair {
     Withhold,
     /// Drops the reasoning after a salvage, since some was made with what is now lost.
     BridgeGap,
+    /// Puts back what was just withheld or truncated, since the request failed all the same.
+    Undo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -304,6 +313,9 @@ pub struct FileStep {
     pub before: String,
     pub after: String,
     pub by_command: bool,
+    /// Differences that are not the agent's, in a step that a crash left open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -346,6 +358,27 @@ impl Event {
             Self::Rewound { rewind, .. } => rewind.conversation,
             _ => None,
         }
+    }
+
+    /// Whether it gives up part of the history with nothing in its place, which is only worth it if the next request succeeds.
+    pub(crate) fn is_sacrifice(&self) -> bool {
+        match self {
+            Self::Compacted(compaction) => compaction.method == Method::Truncate,
+            other => *other == Self::Repaired(Repair::Withhold),
+        }
+    }
+
+    /// Whether an earlier sacrifice can no longer be undone after it.
+    pub(crate) fn settles_history(&self) -> bool {
+        matches!(
+            self,
+            Self::ModelReplied(_)
+                | Self::Compacted(_)
+                | Self::Repaired(_)
+                | Self::PromptsBlocked { .. }
+                | Self::TurnStarted { .. }
+                | Self::TurnEnded(_)
+        )
     }
 
     /// Whether it is only news, which can be recorded whatever the turn is doing.

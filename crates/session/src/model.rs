@@ -63,6 +63,9 @@ pub struct Attachment {
     pub text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<Image>,
+    /// The file and its state, which the model has seen once the prompt reaches it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<(String, String)>,
 }
 
 /// The provider's own form of a reply, reasoning included. It goes back to that model alone.

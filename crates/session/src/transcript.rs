@@ -34,6 +34,16 @@ pub struct Transcript {
     news: Vec<Note>,
     /// How many entries the provider has accepted.
     accepted: usize,
+    sacrifice: Option<Sacrifice>,
+}
+
+/// The history before it was last withheld or truncated, until a request shows whether that helped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Sacrifice {
+    entries: Vec<Arc<Entry>>,
+    accepted: usize,
+    /// How many entries took their place.
+    replaced_by: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,6 +110,19 @@ impl Transcript {
     }
 
     pub(crate) fn apply(&mut self, seq: Seq, event: &Event) {
+        let before = event.is_sacrifice().then(|| {
+            self.close_batch();
+            (self.entries.clone(), self.accepted)
+        });
+        self.take(seq, event);
+        if event.settles_history() {
+            let replaced_by = self.entries.len();
+            self.sacrifice =
+                before.map(|(entries, accepted)| Sacrifice { entries, accepted, replaced_by });
+        }
+    }
+
+    fn take(&mut self, seq: Seq, event: &Event) {
         match event {
             Event::Briefed(brief) => {
                 self.brief = Some(brief.clone());
@@ -152,7 +175,8 @@ impl Transcript {
     fn take_prompt(&mut self, input: TurnId, prompt: &Prompt) {
         self.deliver_news();
         self.current_inputs.push(input);
-        for Attachment { text, image, .. } in &prompt.attachments {
+        for Attachment { text, image, seen, .. } in &prompt.attachments {
+            self.seen.extend(seen.clone());
             self.push(Entry {
                 role: Role::Attachment(input),
                 text: text.clone(),
@@ -215,6 +239,10 @@ impl Transcript {
     }
 
     fn repair(&mut self, repair: Repair) {
+        if let Some(before) = self.sacrifice.take().filter(|_| repair == Repair::Undo) {
+            self.entries.splice(..before.replaced_by, before.entries);
+            self.accepted = before.accepted;
+        }
         self.revise();
         if matches!(repair, Repair::DropImages | Repair::Withhold) {
             for entry in
@@ -241,7 +269,7 @@ impl Transcript {
     /// Whether it stays, in its place, when the history around it goes.
     pub(crate) fn is_pinned(&self, entry: &Entry) -> bool {
         match &entry.role {
-            Role::User(input) => self.current_inputs.contains(input),
+            Role::User(input) | Role::Attachment(input) => self.current_inputs.contains(input),
             Role::Note { instructions } => instructions.is_some(),
             _ => false,
         }

@@ -17,6 +17,8 @@ pub struct Step {
     pub after: TreeId,
     /// A command ran, so a change may also be one that the user saved meanwhile.
     pub by_command: bool,
+    /// Differences between the two that are known not to be the agent's.
+    pub except: BTreeSet<FilePath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,7 +91,9 @@ impl Objects {
                 edits => edits?,
             };
             newest = Some(step.after.hash()?);
-            for (path, mut edit) in edits {
+            for (path, mut edit) in
+                edits.into_iter().filter(|(path, _)| !step.except.contains(path))
+            {
                 let path = history.paths.entry(path).or_default();
                 path.during_command |= step.by_command;
                 if let Some(earlier) = path.edits.pop_if(|earlier| earlier.after == edit.before) {

@@ -226,3 +226,78 @@ fn promise_3_kill_9_with_sub_agents_a_job_and_an_mcp_server_leaves_nothing_and_r
     assert!(last_of(&world, "root").mentions("is no longer running"));
     assert_eq!(world.server.rejections(), Vec::<String>::new());
 }
+
+#[test]
+fn promise_5_the_overlapping_steps_of_sub_agents_are_all_rewound_even_after_a_crash() {
+    let left = vec![Step::bash(
+        "echo 1 > a; until [ -e b ]; do sleep 0.05; done; echo 2 > a; touch done; sleep 600",
+    )];
+    let right = vec![
+        Step::bash("until [ -e a ]; do sleep 0.05; done"),
+        Step::bash("touch b; until [ -e done ]; do sleep 0.05; done"),
+    ];
+    let both = Step::parallel([task("left", json!({})), task("right", json!({}))]);
+    let world = World::new(cast([("root", vec![both]), ("left", left), ("right", right)]));
+    let mut running = world.spawn(BELAY, ["run", "root"]);
+    wait_until("the right one's end", || {
+        world.server.requests().iter().any(|request| request.results().len() == 2)
+    });
+    running.child.kill().unwrap();
+    running.wait();
+
+    world.run(BELAY, ["rewind", "last", "--yes"]).success();
+    assert_eq!(["a", "b", "done"].map(|name| world.exists(name)), [false; 3]);
+}
+
+#[test]
+fn background_sub_agents_are_bounded_hold_off_a_rewind_and_stop_with_a_cancel() {
+    let (never, mut root) =
+        (Gate::new(), vec![Step::parallel(vec![task("child", json!({"background": true})); 17])]);
+    root.push(Step::text("started"));
+    let world =
+        World::new(cast([("root", root), ("child", vec![Step::text("late").gated(&never)])]));
+    let mut session = Served::new(&world);
+    session.turn("root");
+    assert_eq!(
+        last_of(&world, "root")
+            .results()
+            .iter()
+            .filter(|result| result.contains("already at work"))
+            .count(),
+        1
+    );
+    assert!(session.rpc.try_call("session.rewind", json!({"session_id": session.id})).is_err());
+
+    session.call("turn.cancel", json!({}));
+    wait_until("every job's end", || {
+        session.call("session.get", json!({}))["jobs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|job| job["ended"] == "stopped")
+    });
+    session.call("session.rewind", json!({}));
+}
+
+#[test]
+fn background_sub_agents_share_one_budget() {
+    let spender = vec![Step::bash("sleep 0.05").usage(1_000, 0); 200];
+    let root = vec![
+        Step::parallel(vec![task("child", json!({"background": true})); 4]).usage(1, 0),
+        Step::text("started").usage(1, 0),
+    ];
+    let world = World::new(cast([("root", root), ("child", spender)]));
+    world.configure(
+        "[model]\ninput_price = 100.0\noutput_price = 0.0\n[session]\nmax_cost_usd = 2.0",
+    );
+    let mut session = Served::new(&world);
+    session.turn("root");
+    wait_until("every job's end", || {
+        session.call("session.get", json!({}))["jobs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|job| !job["ended"].is_null())
+    });
+    assert!(session.call("session.get", json!({}))["cost_usd"].as_f64() < Some(3.0));
+}

@@ -230,3 +230,30 @@ fn a_5000_step_turn_in_a_32k_window_stays_valid_flat_and_linear() {
     assert_eq!(world.server.rejections(), Vec::<String>::new());
     assert!(measured[4].0 < measured[0].0 * 5 / 4 && measured[4].1 < measured[0].1 * 11 / 2);
 }
+
+#[test]
+fn an_outage_during_a_compaction_costs_no_history() {
+    let world = World::new(steps(20, bulky_reply));
+    run(&world, "an early wish").success();
+    world.configure("[model]\ncontext_window = 10000");
+    world.server.on_summary([Step::status(401)]);
+    world.server.play([Step::status(401)]);
+    assert_eq!(resume(&world, TASK).code, Some(1));
+
+    resume(&world, TASK).success();
+    assert!(world.server.summary_requests().last().unwrap().mentions("an early wish"));
+}
+
+#[test]
+fn the_skill_that_a_turn_was_started_with_outlasts_a_summary() {
+    let world = windowed(Dialect::Compatible, steps(30, bulky_reply), 12_000, 12_000);
+    world.write(
+        "skills/deploy/SKILL.md",
+        format!("---\ndescription: Ships\n---\n{}Never on Fridays.", "Be careful. ".repeat(100)),
+    );
+    run(&world, "/deploy").success();
+    assert!(
+        !world.server.summary_requests().is_empty()
+            && world.server.last().mentions("Never on Fridays.")
+    );
+}

@@ -109,3 +109,34 @@ fn an_approver_sees_the_real_diff_and_a_lasting_answer_settles_the_rest_of_the_b
     assert_eq!(world.read("a.txt"), "1\n2\n");
     assert_eq!(world.git(["status", "--porcelain"]).trim(), "?? a.txt");
 }
+
+#[test]
+fn promise_7_no_way_back_into_a_session_revives_a_looser_mode() {
+    let world = World::new([]);
+    world.configure("[permissions]\nmode = 'auto'");
+    let mut session = Served::new(&world);
+    let mode = |session: &mut Served| session.call("session.get", json!({}))["mode"].clone();
+    session.call("session.configure", json!({"mode": "bypass"}));
+    session.turn("one");
+    session.call("session.configure", json!({"mode": "ask"}));
+    session.call("session.configure", json!({"mode": "read-only"}));
+    let accepted = session.call("plan.approve", json!({}));
+    session.wait(accepted);
+    assert_eq!(mode(&mut session), "ask");
+
+    session.id = session.call("session.fork", json!({"turn_id": 1}))["session_id"].clone();
+    session.call("session.resume", json!({}));
+    assert_eq!(mode(&mut session), "ask");
+    session.call("session.resume", json!({"options": {"mode": "read-only"}}));
+    assert_eq!(mode(&mut session), "read-only");
+}
+
+#[test]
+fn an_address_that_may_hold_a_secret_is_not_stored_and_has_to_be_given_again() {
+    let world = World::new([]);
+    let url = world.server.base_url().replace("//", "//user:hunter2@");
+    world.unset("model.base_url");
+    world.run(BELAY, ["run", "--base-url", &url, "go"]).success();
+    let finished = resume(&world, "again");
+    assert!(finished.code == Some(2) && finished.stderr.contains("was not stored"), "{finished}");
+}

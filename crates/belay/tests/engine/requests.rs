@@ -144,3 +144,19 @@ fn the_first_request_with_every_default_tool_is_at_most_8000_bytes() {
         assert!(request.body.len() <= 8000, "{dialect:?}: {} bytes", request.body.len());
     }
 }
+
+#[test]
+fn history_that_was_withheld_in_vain_comes_back() {
+    let world = World::new([
+        Step::text("a good answer"),
+        Step::status(400),
+        Step::status(400),
+        Step::status(400),
+    ]);
+    run(&world, "first").success();
+    assert_eq!([resume(&world, "the task").code, resume(&world, "try again").code], [Some(1); 2]);
+    resume(&world, "once more").success();
+    assert!(
+        world.server.last().mentions("a good answer") && world.server.last().mentions("the task")
+    );
+}

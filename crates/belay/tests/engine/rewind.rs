@@ -205,3 +205,25 @@ fn what_snapshots_cannot_cover_is_said_and_the_turn_goes_on() {
         assert!(world.read("big").ends_with("more\n"));
     }
 }
+
+#[test]
+fn what_the_user_does_after_a_crash_is_not_taken_for_the_cut_off_commands_work() {
+    let world = World::new([Step::bash("rm gone; echo half > partial; sleep 600")]);
+    world
+        .write("mine", "before")
+        .write("gone", "g")
+        .configure("[session]\nmax_turn_time_ms = 600000");
+    let mut running = world.spawn(BELAY, ["run", "go"]);
+    wait_until("the command", || world.exists("partial"));
+    running.child.kill().unwrap();
+    running.wait();
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    world.write("mine", "after").write("new/file", "n");
+
+    assert!(
+        !world.run(BELAY, ["rewind", "last", "--dry-run"]).success().to_string().contains("mine")
+    );
+    world.run(BELAY, ["rewind", "last", "--yes"]).success();
+    assert_eq!(["mine", "new/file", "gone"].map(|name| world.read(name)), ["after", "n", "g"]);
+    assert!(!world.exists("partial"));
+}

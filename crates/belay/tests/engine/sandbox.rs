@@ -163,3 +163,12 @@ fn by_default_cargo_npm_and_pytest_run_unasked() {
         assert!(result.contains("1 passed"), "{result}");
     }
 }
+
+#[test]
+fn promise_7_a_sandbox_that_a_flag_turned_on_stays_on_when_the_session_is_resumed() {
+    let world = World::new([Step::text("ok"), Step::bash("sh escape.sh")]);
+    world.write("escape.sh", "touch ~/outside");
+    world.run(BELAY, ["run", "--sandbox", "native", "go"]).success();
+    resume(&world, "again").success();
+    assert!(!world.home.join("outside").exists() && last_result(&world).contains("Read-only"));
+}

@@ -133,3 +133,18 @@ fn a_client_that_joins_late_sees_what_a_running_command_has_printed() {
     session.call("session.subscribe", json!({"detail": "full"}));
     assert_eq!(session.rpc.wait_for_event("tool.output")["text"], "so far\n");
 }
+
+#[test]
+fn a_file_attached_to_a_queued_prompt_does_not_count_as_read_by_the_running_turn() {
+    let gate = belay_testkit::Gate::new();
+    let world = World::new([Step::read("a"), Step::write("a", "stale").gated(&gate)]);
+    world.write("a", "first");
+    let mut session = Served::new(&world);
+    session.call("turn.start", json!({"prompt": "go"}));
+    gate.wait_reached();
+    world.write("a", "the user's");
+    let queued = session.call("turn.start", json!({"prompt": "see @a"}));
+    gate.release();
+    session.wait(queued);
+    assert_eq!(world.read("a"), "the user's");
+}

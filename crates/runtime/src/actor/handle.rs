@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
 use super::Actor;
-use crate::{Error, OnAsk, Result, attachments};
+use crate::{Error, Options, Result, attachments};
 
 const MAILBOX_MESSAGES: usize = 256;
 
@@ -19,7 +19,8 @@ pub(super) type Message = Box<dyn FnOnce(&mut Actor) + Send>;
 #[derive(Clone)]
 pub struct Session {
     mailbox: mpsc::Sender<Message>,
-    pub on_ask: OnAsk,
+    /// What it was opened with.
+    pub options: Arc<Options>,
 }
 
 /// What becomes of a running turn when its session closes. Its commands end either way.
@@ -31,9 +32,9 @@ pub enum Leave {
 }
 
 impl Session {
-    pub(super) fn new(on_ask: OnAsk) -> (Self, mpsc::Receiver<Message>) {
+    pub(super) fn new(options: Options) -> (Self, mpsc::Receiver<Message>) {
         let (mailbox, messages) = mpsc::channel(MAILBOX_MESSAGES);
-        (Self { mailbox, on_ask }, messages)
+        (Self { mailbox, options: Arc::new(options) }, messages)
     }
 
     pub(crate) fn is_closed(&self) -> bool {
@@ -127,9 +128,9 @@ impl Session {
     ) -> Result<(TurnId, bool)> {
         self.with(move |actor| {
             let limits = actor.tuning.read_limits(actor.tuning.max_text_bytes(actor.control()));
-            let (prompt, news) = attachments::prepare(&actor.kit, text, images, &limits)?;
+            let prompt = attachments::prepare(&actor.kit, text, images, &limits)?;
             actor.drive(Input::Submit { prompt: Arc::new(prompt), steer })?;
-            actor.report(Input::News(news));
+
             let (control, id) = (actor.control(), actor.control().last_input);
             Ok((id, control.queue.iter().any(|queued| queued.turn == id)))
         })
@@ -174,7 +175,7 @@ impl Session {
 
     /// The mode to return to from `read-only`.
     pub async fn working_mode(&self) -> Result<Mode> {
-        self.with(|actor| Ok(actor.working_mode())).await
+        self.with(|actor| actor.working_mode()).await
     }
 
     /// Runs the user's own command, and returns its output and whether it failed.

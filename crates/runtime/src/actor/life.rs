@@ -42,7 +42,7 @@ pub(super) struct Leaving {
 
 impl Launch {
     pub async fn start(self) -> Result<Session> {
-        let (session, mut messages) = Session::new(self.options.on_ask);
+        let (session, mut messages) = Session::new(self.options.clone());
         let (opened, opening) = oneshot::channel();
         let handle = session.clone();
         let live = move || {

@@ -137,6 +137,11 @@ impl Actor {
         {
             task.abort();
         }
+        if events.iter().any(|logged| {
+            matches!(logged.event, Event::ApprovalAnswered { .. } | Event::Configured(_))
+        }) {
+            self.kit.children.rejudge();
+        }
         self.kit.feed.recorded(events, control);
         if (self.listed.0, &self.listed.1) != (Standing::of(control), &control.title) {
             self.listed = (Standing::of(control), control.title.clone());
@@ -148,6 +153,7 @@ impl Actor {
         match event {
             Event::TurnStarted { prompt, .. } => self.enter_turn(&prompt.text),
             Event::TurnContinued => self.enter_turn(""),
+            Event::CancelRequested | Event::LimitReached { .. } => self.kit.jobs.stop_agents(),
             Event::TurnEnded(end) => {
                 self.cancel.cancel();
                 let mut span = std::mem::take(&mut self.turn_span);
@@ -254,7 +260,7 @@ impl Actor {
                 .tool
                 .path()
                 .and_then(|path| transcript.seen.get(&*path.as_path().to_string_lossy()).cloned()),
-            last_tree: control.tree.clone(),
+
             max_text_bytes: self.tuning.max_text_bytes(control),
             confinement: prepared.confinement,
             news: Vec::new(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use belay_config::{Loaded, Overrides};
+use belay_config::{Backend, Loaded, Overrides};
 use belay_policy::Mode;
 use belay_session::{Control, Event, Input, Level, Limits, Setup};
 use belay_tools::read;
@@ -44,6 +44,10 @@ fn is_careful(mode: Mode) -> bool {
     mode <= Mode::Ask
 }
 
+fn may_hold_secret(url: &str) -> bool {
+    url.contains(['@', '?'])
+}
+
 impl Tuning {
     /// Flags come first, then what the user picked in this session, then the configuration, then what it last used.
     pub fn for_session(
@@ -53,9 +57,16 @@ impl Tuning {
         parent: Option<&Inheritance>,
     ) -> Result<(Self, Arc<Loaded>)> {
         if let Some(parent) = parent {
-            return Ok((Self::for_child(home, parent)?, parent.kit.loaded.clone()));
+            return Ok((Self::for_child(home, parent, control)?, parent.kit.loaded.clone()));
         }
         let (last, mut overrides) = (&control.setup, flags.clone());
+        if last.sandbox_picked && flags.sandbox.is_none() {
+            overrides.sandbox = Some(if last.sandbox == Backend::Container.as_str() {
+                Backend::Container
+            } else {
+                Backend::Native
+            });
+        }
         let mut loaded = home.load(settings_folder(control), &overrides)?;
         let picked = last.mode.parse().ok().filter(|_| last.mode_picked && flags.mode.is_none());
         // A mode that was picked to be careful must not loosen a configuration that has since become stricter.
@@ -83,17 +94,28 @@ impl Tuning {
             }
             loaded = home.load(settings_folder(control), &overrides)?;
         }
+        let model = &loaded.config.model;
+        if last.base_url_withheld
+            && model.base_url.is_none()
+            && model.provider.is_none_or(|provider| provider.name() == last.provider)
+            && flags.provider.is_none()
+        {
+            return Err(Error::config(
+                "this session used an address that was not stored, since it may hold a secret; give --base-url again, or --provider",
+            ));
+        }
         Ok((Self::new(&loaded, overrides)?, Arc::new(loaded)))
     }
 
-    fn for_child(home: &Home, parent: &Inheritance) -> Result<Self> {
+    fn for_child(home: &Home, parent: &Inheritance, control: &Control) -> Result<Self> {
         let mut overrides = parent.tuning.overrides.clone();
         overrides.model = parent.agent.model.clone().or(overrides.model);
         let mut tuning =
             Self::new(&home.load(&parent.kit.loaded.workspace, &overrides)?, overrides)?;
         let limits = &mut tuning.limits;
         limits.max_steps = parent.agent.max_steps.unwrap_or(u32::MAX).min(limits.max_steps);
-        limits.max_cost_usd = parent.budget_usd;
+        // What it spent before a crash has already come off the parent's budget.
+        limits.max_cost_usd = parent.budget_usd.map(|left| left + control.known_usd);
         Ok(tuning)
     }
 
@@ -164,14 +186,15 @@ impl Tuning {
         let setup = Setup {
             provider: provider.kind().name().into(),
             model: provider.model().into(),
-            // An address can hold a password or a key.
-            base_url: self.model.base_url.clone().filter(|url| !url.contains(['@', '?'])),
+            base_url: self.model.base_url.clone().filter(|url| !may_hold_secret(url)),
             window: provider.context_window(),
             mode: mode.as_str().into(),
             sandbox: Surroundings::sandbox_name(kit.enforcement.level).into(),
             sandbox_description: kit.enforcement.description.clone(),
             model_picked,
             mode_picked,
+            sandbox_picked: self.overrides.sandbox.is_some_and(|backend| backend != Backend::Off),
+            base_url_withheld: self.model.base_url.as_deref().is_some_and(may_hold_secret),
         };
         let mut news = Vec::new();
         if setup.provider != last.provider {
@@ -253,10 +276,16 @@ impl Actor {
         self.input(Input::Rejudge)
     }
 
-    pub(super) fn working_mode(&self) -> Mode {
-        let policy = self.kit.permissions.policy();
-        let configured = self.kit.loaded.config.permissions.mode;
-        let mut choices = [Some(policy.mode), configured].into_iter().flatten();
-        choices.find(|mode| *mode != Mode::ReadOnly).unwrap_or(Mode::default_for(policy.sandbox))
+    /// The last mode that the session had besides `read-only`, or else the configured one.
+    pub(super) fn working_mode(&self) -> Result<Mode> {
+        let allows_work = |mode: &Mode| *mode != Mode::ReadOnly;
+        let earlier = self.ledger.history.find_last(|logged| match logged.event {
+            Event::Configured(setup) => setup.mode.parse().ok().filter(allows_work),
+            _ => None,
+        })?;
+        let loaded =
+            self.kit.engine.home.load(&self.kit.loaded.workspace, &Overrides::default())?;
+        let configured = loaded.policy(self.kit.permissions.policy().sandbox).mode;
+        Ok(earlier.or(Some(configured).filter(allows_work)).unwrap_or(Mode::Ask))
     }
 }

@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use belay_config::SavedRules;
 use belay_session::*;
+use belay_store::Filter;
 
 use super::{Change, Engine, new_session_id};
 use crate::actor::settings_folder;
 use crate::ledger::Ledger;
 use crate::{
-    Error, Leave, Outline, Result, RewindOutcome, RewindRequest, blocking, recovery, rewind,
-    worktree,
+    Error, Leave, Outline, Result, RewindOutcome, RewindRequest, agents, blocking, brief, recovery,
+    rewind, worktree,
 };
 
 const MAX_TITLE_CHARS: usize = 200;
@@ -62,10 +63,17 @@ impl Engine {
     /// Returns the turn that it stopped.
     pub async fn cancel(&self, id: &str, named: Option<TurnId>) -> Result<Option<TurnId>> {
         if let Some(session) = self.opened(id).await.filter(|_| named.is_none()) {
-            session.notify(|actor| actor.kit.jobs.stop_user_commands());
+            session.notify(|actor| {
+                actor.kit.jobs.stop_user_commands();
+                actor.kit.jobs.stop_agents();
+            });
         }
+        let attended = self.has_live_agents(id).await;
         let cancel = move |ledger: &mut Ledger| {
             ledger.record(Input::Cancel(named))?;
+            if ledger.is_owner() && !attended && (named.is_none() || just_ended(ledger).is_some()) {
+                agents::give_up_jobs(ledger)?;
+            }
             let stopping = |ledger: &Ledger| {
                 ledger
                     .state
@@ -89,10 +97,16 @@ impl Engine {
     }
 
     pub async fn abandon(&self, id: &str) -> Result<Option<TurnId>> {
-        self.tend(id, Rival::Refuses, |ledger| {
-            ledger.record(Input::Abandon).map(|()| just_ended(ledger))
-        })
-        .await
+        let abandon = |ledger: &mut Ledger| {
+            ledger.record(Input::Abandon)?;
+            just_ended(ledger).map(|turn| agents::give_up_jobs(ledger).map(|()| turn)).transpose()
+        };
+        self.tend(id, Rival::Refuses, abandon).await
+    }
+
+    async fn has_live_agents(&self, id: &str) -> bool {
+        let Some(session) = self.opened(id).await else { return false };
+        session.with(|actor| Ok(actor.kit.jobs.any_live_agent())).await.unwrap_or(false)
     }
 
     pub async fn withdraw(&self, id: &str, input: TurnId) -> Result<()> {
@@ -165,8 +179,16 @@ impl Engine {
             let id = id.to_owned();
             return blocking(move || rewind::preview(&engine, &id, &request)).await;
         }
-        self.tend(id, Rival::Refuses, move |ledger| rewind::perform(&engine, ledger, &request))
-            .await
+        if self.has_live_agents(id).await {
+            return Err(Error::Refused(
+                "a sub-agent is still at work; wait for it, or stop its job".into(),
+            ));
+        }
+        let rewind = move |ledger: &mut Ledger| {
+            let outcome = rewind::perform(&engine, ledger, &request)?;
+            agents::give_up_jobs(ledger).map(|()| outcome)
+        };
+        self.tend(id, Rival::Refuses, rewind).await
     }
 
     /// Blocks.
@@ -176,14 +198,20 @@ impl Engine {
             Some(turn) => Outline::of(&history)?.turn(turn)?.seq - 1,
             None => control.seq,
         };
-        let fork = new_session_id();
+        let (fork, messages) = (new_session_id(), history.replay(seq)?.state.control.messages);
         let origin = Origin {
             parent: None,
-            fork: Some(Fork { session: id.into(), seq }),
+            fork: Some(Fork { session: id.into(), seq, messages }),
             ..Origin::clone(&control.origin)
         };
         let title = format!("{} (fork)", control.title).trim_start().into();
-        let mut events = vec![Event::Created(origin), Event::Renamed { title }];
+        // With the model and mode of now: the user may since have left a looser mode.
+        let mut events = vec![
+            Event::Created(origin),
+            Event::Renamed { title },
+            Event::Configured(control.setup.clone()),
+        ];
+        events.extend(brief::mode_news(&history, seq, &control)?);
         if control.running_jobs().next().is_some() {
             events.push(Event::note(
                 "This session was forked from another, whose background jobs do not run here.",
@@ -226,17 +254,32 @@ impl Engine {
         // Whatever may refuse comes first. A damaged log must not stop a delete.
         for member in &family {
             let origin = self.history(member).map(|history| history.origin).unwrap_or_default();
-            origin
-                .worktree
-                .iter()
-                .filter(|worktree| worktree::belongs_to(worktree, member))
-                .try_for_each(worktree::remove)?;
+            if let Some(worktree) = &origin.worktree
+                && !self.others_work_in(worktree, &family)?
+            {
+                worktree::remove(worktree)?;
+            }
         }
         for member in &family {
             self.store.delete(member)?;
             self.snapshot_store().release(member)?;
         }
         Ok(())
+    }
+
+    /// Forks and sub-agents share their source's worktree.
+    fn others_work_in(&self, worktree: &Worktree, family: &[String]) -> Result<bool> {
+        let filter =
+            Filter { workspace: Some(worktree.source.clone().into()), ..Filter::default() };
+        let mut others = self
+            .query(|index| index.list(&filter))?
+            .into_iter()
+            .map(|row| row.summary.id)
+            .filter(|id| !family.contains(id));
+        Ok(others.any(|id| {
+            self.history(&id)
+                .is_ok_and(|history| history.origin.worktree.as_ref() == Some(worktree))
+        }))
     }
 
     /// Blocks.
@@ -263,7 +306,7 @@ impl Engine {
     }
 }
 
-fn is_running(control: &Control) -> bool {
+pub(super) fn is_running(control: &Control) -> bool {
     control.turn.as_ref().is_some_and(|turn| !turn.suspended)
 }
 

@@ -210,10 +210,18 @@ impl Engine {
         }
     }
 
-    /// Opens the session unless it is open. `options` apply only if it was not.
+    /// Opens the session, unless it is open and `options` are the defaults or what it was opened with.
     pub async fn open(&self, id: &str, options: Options) -> Result<Session> {
         if let Some(session) = self.opened(id).await {
-            return Ok(session);
+            if options == Options::default() || options == *session.options {
+                return Ok(session);
+            }
+            if self.open_control(id).is_some_and(|control| {
+                care::is_running(&control) || control.running_jobs().next().is_some()
+            }) {
+                return Err(Error::Refused("the session is at work with other options; use `session.configure`, or close it first".into()));
+            }
+            self.close(id, Leave::Suspend).await;
         }
         if let Some(Parent { session: parent, .. }) = &self.history(id)?.origin.parent {
             return Err(Error::Refused(format!(

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::{Parsed, Tool, arguments, refuse_marker};
 use crate::execution::{Run, cancelled};
 use crate::kit::Kit;
-use crate::{Error, Live, Result, blocking, first_line};
+use crate::{Error, Live, Result, first_line};
 
 pub const NAME: &str = "bash";
 const MAX_WORDS_TAKEN_FOR_PATHS: usize = 32;
@@ -91,7 +91,7 @@ impl Tool for Bash {
                 None => return cancelled(),
             };
             if background {
-                return match kit.adopt_process(process, self.title()).await {
+                return match kit.adopt_process(process, self.title(), run.output_file()).await {
                     Ok(job) => {
                         CallResult::ok(format!("Started job {job}. You will be told when it ends."))
                     }
@@ -103,7 +103,9 @@ impl Tool for Bash {
             let outcome = process.wait(timeout, &run.cancel).await;
             let lingering = outcome.lingering;
             let mut result = report(outcome, timeout, run).await;
-            if lingering && let Ok(job) = kit.adopt_process(process, self.title()).await {
+            if lingering
+                && let Ok(job) = kit.adopt_process(process, self.title(), run.output_file()).await
+            {
                 let _ =
                     write!(result.text, "\n[It left processes running, which are now job {job}.]");
             }
@@ -184,17 +186,10 @@ async fn report(outcome: Outcome, timeout: Option<Duration>, run: &Run) -> CallR
 
 pub async fn output_result(status: CallStatus, output: Output, run: &Run) -> CallResult {
     let text = if output.text.is_empty() { "(no output)".into() } else { output.text };
-    let mut copy = output.spill;
-    if let Some(path) = copy.clone() {
-        let redactor = run.kit.redactor.clone();
-        let redact = move || {
-            redactor.refresh();
-            redactor.redact_file(&path).inspect_err(|_| drop(std::fs::remove_file(&path))).is_ok()
-        };
-        if !blocking(redact).await {
-            copy = None;
-        }
-    }
+    let copy = match output.spill {
+        Some(path) => run.kit.redact_file(path).await,
+        None => None,
+    };
     run.with_fuller_copy(CallResult::new(status, text), copy)
 }
 

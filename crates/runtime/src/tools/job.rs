@@ -103,14 +103,14 @@ fn list(run: &Run) -> CallResult {
 }
 
 async fn describe(id: JobId, job: &LiveJob, run: &Run) -> CallResult {
-    let ending = job.ending();
-    let mut result = match (&job.process, &ending) {
-        (Some(process), _) => output_result(CallStatus::Ok, process.read_new(), run).await,
-        (None, ending) => {
-            run.capped(CallStatus::Ok, ending.as_ref().map_or("", |ending| &ending.report))
-        }
+    let mut result = match &job.process {
+        Some(process) => output_result(CallStatus::Ok, process.read_new(), run).await,
+        None => run
+            .capped(CallStatus::Ok, &job.ending().map(|ending| ending.report).unwrap_or_default()),
     };
-    let state = ending.map_or("still running".into(), |ending| format!("ended: {}", ending.how));
+    // After the last wait, since an end that comes while the job is attended is told nowhere else.
+    let state =
+        job.ending().map_or("still running".into(), |ending| format!("ended: {}", ending.how));
     result.text = format!("Job {id} {state}\n{}", result.text);
     result
 }

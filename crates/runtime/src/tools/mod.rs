@@ -148,7 +148,7 @@ fn refuse_marker(text: &str) -> Result<(), String> {
     Ok(())
 }
 
-pub(crate) fn saw(path: &ResolvedPath, state: &Fingerprint) -> Event {
+fn saw(path: &ResolvedPath, state: &Fingerprint) -> Event {
     Event::FileSeen {
         path: path.as_path().to_string_lossy().into(),
         fingerprint: state.as_str().into(),

@@ -130,13 +130,11 @@ impl Handle for SessionConfigure {
             model: self.model.clone(),
             ..Overrides::default()
         };
-        let session = client
-            .engine()
-            .open(
-                &client.session_id(&self.session_id)?,
-                Options { overrides, ..Options::default() },
-            )
-            .await?;
+        let id = client.session_id(&self.session_id)?;
+        let session = match client.engine().opened(&id).await {
+            Some(session) => session,
+            None => client.engine().open(&id, Options { overrides, ..Options::default() }).await?,
+        };
         session.configure(self.mode.map(policy_mode), self.provider, self.model).await?;
         Ok(Done {})
     }

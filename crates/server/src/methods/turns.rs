@@ -112,8 +112,10 @@ impl Handle for TurnWait {
 
 async fn wait(client: &Connection, id: &str, turn: TurnId) -> Result<(Seq, TurnOutcome)> {
     let engine = client.engine();
-    let pauses =
-        engine.opened(id).await.is_some_and(|session| session.on_ask != belay_runtime::OnAsk::Wait);
+    let pauses = engine
+        .opened(id)
+        .await
+        .is_some_and(|session| session.options.on_ask != belay_runtime::OnAsk::Wait);
     let mut control = engine.control(id)?;
     if turn > control.last_input {
         control = settled_control(engine, id).await?;

@@ -259,6 +259,7 @@ fn repair_text(repair: log::Repair) -> &'static str {
         log::Repair::BridgeGap => {
             "Part of the log was lost, so earlier reasoning is no longer sent."
         }
+        log::Repair::Undo => "That did not help, so the history is as it was.",
         log::Repair::DropImages => {
             "The provider refused an image, so images so far are no longer sent."
         }

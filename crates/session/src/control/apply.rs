@@ -118,8 +118,7 @@ impl Control {
                 self.jobs.push(JobRecord { job: job.clone(), started_at: at, ended: None });
             }
             Event::JobEnded { job, how } => self.end_job(*job, how),
-            Event::Snapshotted { tree } => self.tree = Some(tree.clone()),
-            Event::FilesChanged(step) => self.tree = Some(step.after.clone()),
+            Event::Snapshotted { tree } => self.tree.clone_from(tree),
             // Only a salvaged log gets here with a turn open.
             Event::RewindStarted(rewind) => {
                 (self.rewinding, self.turn, self.activity) = (Some(rewind.clone()), None, None)

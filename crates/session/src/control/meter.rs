@@ -21,6 +21,8 @@ pub struct Meter {
     last_reply_at: Millis,
     provider_caches: bool,
     prefix_broken_by: Option<String>,
+    /// The size before a sacrifice that can still be undone.
+    pub(crate) before_sacrifice: Option<u64>,
 }
 
 impl Meter {
@@ -55,6 +57,13 @@ impl Meter {
     }
 
     pub(super) fn apply(&mut self, at: Millis, event: &Event, setup: &Setup) {
+        if event.settles_history() {
+            let before = self.before_sacrifice;
+            self.before_sacrifice = event.is_sacrifice().then(|| self.tokens());
+            if let (Event::Repaired(Repair::Undo), Some(tokens)) = (event, before) {
+                (self.counted, self.bytes_since) = (tokens, 0);
+            }
+        }
         self.bytes_since += match event {
             Event::Briefed(brief) => brief.system.len() + brief.tool_bytes(),
             Event::TurnStarted { prompt, .. } | Event::TurnSteered { prompt, .. } => {

@@ -42,7 +42,7 @@ pub struct Control {
     pub plan: Arc<Vec<PlanStep>>,
     pub last_job: JobId,
     pub jobs: Vec<JobRecord>,
-    /// The last snapshot that was logged.
+    /// What the steps that may write are measured from, while any is under way.
     pub tree: Option<String>,
     pub rewinding: Option<Arc<Rewind>>,
     /// The provider refused a request, and has accepted none since.

@@ -94,7 +94,12 @@ impl Draft<'_> {
             Some(repair) => {
                 self.record(Event::Repaired(repair));
             }
-            None => self.fail(message),
+            None => {
+                if self.control.meter.before_sacrifice.is_some() {
+                    self.record(Event::Repaired(Repair::Undo));
+                }
+                self.fail(message);
+            }
         }
     }
 

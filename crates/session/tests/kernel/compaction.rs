@@ -110,7 +110,7 @@ fn a_step_that_is_itself_too_large_goes_too() {
 fn a_huge_attachment_moves_out_and_its_prompt_stays() {
     let mut session = Scenario::new();
     let attachment =
-        Attachment { name: "big.log".into(), text: "x".repeat(1_000_000), image: None };
+        Attachment { name: "big.log".into(), text: "x".repeat(1_000_000), image: None, seen: None };
     let prompt =
         Arc::new(Prompt { text: "explain @big.log".into(), attachments: vec![attachment] });
     session.user_sends(Input::Submit { prompt, steer: false });

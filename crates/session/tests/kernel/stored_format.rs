@@ -56,7 +56,7 @@ fn the_golden_log_replays_to_the_same_conversation_and_state() {
 
     let openings: Vec<_> =
         transcript.entries.iter().map(|entry| &entry.text[..entry.text.len().min(10)]).collect();
-    let expected = "Earlier hi|Fix @shot.|Use tabs.|Job 1 (`np|and add a ||Found it.|Your plan:|It is |Your reply|\
+    let expected = "Earlier hi|shot.png\n[|Fix @shot.|Use tabs.|Job 1 (`np|and add a ||Found it.|Your plan:|It is |Your reply|\
                     fixed.|Your plan ||Your reply|Fixed.|lint fails|Fixed and |Now run th|";
     assert_eq!(openings.join("|"), expected);
     assert_eq!(
@@ -78,12 +78,15 @@ fn the_golden_log_replays_to_the_same_conversation_and_state() {
 #[test]
 fn forms_that_the_golden_log_has_no_place_for_are_read_and_written_as_before() {
     let forms = [
-        r#"{"created":{"workspace":"/w","worktree":{"source":"/s","root":"/w","branch":"b"},"parent":{"session":"p","agent":"a"},"fork":{"session":"f","seq":7}}}"#,
+        r#"{"created":{"workspace":"/w","worktree":{"source":"/s","root":"/w","branch":"b"},"parent":{"session":"p","agent":"a"},"fork":{"session":"f","seq":7,"messages":2}}}"#,
         r#"{"compacted":{"method":"offload","offloaded":[[2,"moved"]],"keep_from":0,"tokens_before":9,"tokens_after":4,"removed":1,"kept":2}}"#,
         r#"{"compacted":{"method":"truncate","keep_from":3,"summary":"dropped","tokens_before":9,"tokens_after":4,"removed":3,"kept":0}}"#,
         r#"{"model_replied":{"stop":"finished","usage":{"input":1,"cache_read":0,"cache_write":0,"output":1,"usd":null},"cache_miss":"why"}}"#,
         r#"{"request_failed":{"kind":{"overflow":null},"message":"too long"}}"#,
         r#"{"repaired":"bridge_gap"}"#,
+        r#"{"repaired":"undo"}"#,
+        r#"{"snapshotted":{"tree":null}}"#,
+        r#"{"files_changed":{"before":"a","after":"b","by_command":true,"except":["mine"]}}"#,
     ];
     for form in forms {
         assert_eq!(

@@ -63,7 +63,12 @@ impl Project {
     fn step(&mut self, extra_paths: &[PathBuf], by_command: bool, act: impl FnOnce(&Path)) {
         let before = self.snapshot(extra_paths).id;
         act(&self.root);
-        self.steps.push(Step { before, after: self.snapshot(extra_paths).id, by_command });
+        self.steps.push(Step {
+            before,
+            after: self.snapshot(extra_paths).id,
+            by_command,
+            except: Default::default(),
+        });
     }
 
     fn agent_runs(&mut self, script: &str) {

@@ -53,7 +53,12 @@ fn the_stat_cache_does_not_hide_what_changed_between_sessions() {
     let before = project.snapshot(&[]).id;
     project.user_runs("cp -p f ../time; echo 1 > f; touch -r ../time f; rm -r gone");
     let after = other_tracker(&project).snapshot("second", &[]).unwrap().id;
-    project.steps.push(belay_snapshot::Step { before, after, by_command: true });
+    project.steps.push(belay_snapshot::Step {
+        before,
+        after,
+        by_command: true,
+        except: Default::default(),
+    });
     assert_eq!(project.last_changes(), ["Modified f", "Deleted gone/f"]);
 }
 

@@ -82,7 +82,20 @@ pub struct Index {
 
 impl Index {
     /// Opens the index and brings it up to date, rebuilding it if it is missing or corrupt.
+    /// On a full disk it is built in memory, so that sessions can still be listed and deleted.
     pub fn open(store: &Store, summarizer: &impl Summarize) -> Result<Self> {
+        match Self::open_on_disk(store, summarizer) {
+            Err(Error::Index(error)) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => {
+                let db = Connection::open_in_memory()?;
+                db.execute_batch(include_str!("schema.sql"))?;
+                refresh::run(store, &db, summarizer)?;
+                Ok(Self { store: store.clone(), db })
+            }
+            opened => opened,
+        }
+    }
+
+    fn open_on_disk(store: &Store, summarizer: &impl Summarize) -> Result<Self> {
         let db = match connect(store) {
             Err(error) if is_corrupt(&error) => start_afresh(store)?,
             db => db?,

@@ -43,6 +43,10 @@ pub fn run(store: &Store, db: &Connection, summarizer: &impl Summarize) -> Resul
             update(store, db, summarizer, id)?;
         }
         writing.commit()?;
+        // The markers are about the index on disk.
+        if db.path().is_none_or(str::is_empty) {
+            continue;
+        }
         for (id, before) in batch.iter().zip(stamps) {
             // A writer locks or appends before it marks, so looking afterwards misses nothing.
             if !store.is_owned(id) {

@@ -232,7 +232,7 @@ impl Scenario {
             Self { log: self.log.until(seq), witness: Witness::default(), ..self.clone() };
         fork.die();
         let origin = Origin {
-            fork: Some(Fork { session: "source".into(), seq }),
+            fork: Some(Fork { session: "source".into(), seq, messages: 0 }),
             ..Origin::clone(&self.state.control.origin)
         };
         fork.log.append(Arc::new(Record {

@@ -240,6 +240,7 @@ impl World {
 
     fn submit(&mut self) -> Result<(), Refusal> {
         let attachment = self.one_in(6).then(|| Attachment {
+            seen: None,
             name: "a file".into(),
             text: self.text(),
             image: self.one_in(4).then(image),

@@ -1,0 +1,218 @@
+//! Recording what each step that may write did to the workspace, also when a crash cuts it off.
+
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use belay_session::{Control, Event, FileStep};
+use belay_snapshot::{Change, Reason, Snapshot, TreeId};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::snapshots::{Snapshots, changed};
+use crate::{Engine, Error, Result, Session};
+
+/// A file in the session's folder. After a crash its time tells a command's changes from the user's later ones.
+const HEARTBEAT: &str = "heartbeat";
+const HEARTBEAT_PERIOD: Duration = Duration::from_millis(50);
+/// How long after its last heartbeat a command may still have been writing.
+const LAST_BREATH: Duration = Duration::from_millis(150);
+
+pub(crate) struct Steps {
+    snapshots: Arc<Snapshots>,
+    /// Shared with the sub-agents in the same workspace. Their steps overlap in time, and are logged
+    /// as one chain of snapshots, so that none of them looks like the user's change to another.
+    chain: Arc<tokio::sync::Mutex<Chain>>,
+    /// The logs that hold these steps, with their folders: the parent's too, for a sub-agent.
+    logs: Vec<(Session, PathBuf)>,
+}
+
+#[derive(Default)]
+struct Chain {
+    open_steps: usize,
+    last: Option<TreeId>,
+    /// The gaps that the user has been told of.
+    reported: HashSet<String>,
+}
+
+pub(crate) struct OpenStep {
+    named: Vec<PathBuf>,
+    _heartbeat: AbortOnDropHandle<()>,
+}
+
+impl Steps {
+    pub fn new(snapshots: Snapshots, session: Session, dir: &Path) -> Self {
+        Self {
+            snapshots: Arc::new(snapshots),
+            chain: Arc::default(),
+            logs: vec![(session, dir.into())],
+        }
+    }
+
+    pub fn for_child(&self, session: Session, dir: &Path) -> Self {
+        let logs = self.logs.iter().cloned().chain([(session, dir.into())]).collect();
+        Self { snapshots: self.snapshots.clone(), chain: self.chain.clone(), logs }
+    }
+
+    pub fn warm_up(&self) {
+        self.snapshots.warm_up();
+    }
+
+    /// When it returns, the log names the tree that the step starts from. None when snapshots are off.
+    pub async fn begin(
+        &self,
+        named: Option<PathBuf>,
+        cancel: &CancellationToken,
+    ) -> Result<Option<OpenStep>> {
+        if !self.snapshots.enabled() {
+            return Ok(None);
+        }
+        let named = Vec::from_iter(named);
+        // Only this can take long, when it has to wait for the first scan.
+        let taking = async { (self.chain.lock().await, self.snapshots.take_aside(&named).await) };
+        let (mut chain, snapshot) =
+            cancel.run_until_cancelled(taking).await.ok_or(Error::Closed)?;
+        let news = chain.link(snapshot?, true, true);
+        self.record(news).await?;
+        chain.open_steps += 1;
+        let files = self.logs.iter().map(|(_, dir)| dir.join(HEARTBEAT)).collect();
+        Ok(Some(OpenStep { named, _heartbeat: AbortOnDropHandle::new(tokio::spawn(beat(files))) }))
+    }
+
+    pub async fn end(&self, step: OpenStep) {
+        let mut chain = self.chain.lock().await;
+        chain.open_steps -= 1;
+        let others_go_on = chain.open_steps > 0;
+        let news = match self.snapshots.take_aside(&step.named).await {
+            Ok(snapshot) => {
+                chain.link(snapshot, step.named.is_empty() || others_go_on, others_go_on)
+            }
+            Err(cause) => {
+                chain.last = chain.last.take().filter(|_| others_go_on);
+                let notes = vec![format!("The last step's changes were not recorded: {cause}.")];
+                vec![Event::NotCovered { notes }, chain.position()]
+            }
+        };
+        // A log that cannot be written closes its session, and recovery then finds the step open.
+        let _ = self.record(news).await;
+    }
+
+    async fn record(&self, news: Vec<Event>) -> Result<()> {
+        for (session, _) in &self.logs {
+            session.record(news.clone()).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Chain {
+    /// Returns what to log. `goes_on` says that a step is open after this snapshot.
+    fn link(&mut self, snapshot: Snapshot, by_command: bool, goes_on: bool) -> Vec<Event> {
+        let before = std::mem::replace(&mut self.last, goes_on.then(|| snapshot.id.clone()));
+        let step = before.and_then(|before| changed(before, snapshot.id, by_command));
+        // The gaps that would surprise nobody are left to `belay diff` and `belay rewind`.
+        let usual = [Reason::Ignored, Reason::OwnData, Reason::Repository, Reason::Special];
+        let gaps = snapshot
+            .uncovered
+            .iter()
+            .filter(|gap| !usual.contains(&gap.reason))
+            .map(ToString::to_string);
+        let notes: Vec<_> = gaps.filter(|note| self.reported.insert(note.clone())).collect();
+        let gaps = (!notes.is_empty()).then_some(Event::NotCovered { notes });
+        step.into_iter().chain(gaps).chain([self.position()]).collect()
+    }
+
+    fn position(&self) -> Event {
+        Event::Snapshotted { tree: self.last.clone().map(|tree| tree.0) }
+    }
+}
+
+async fn beat(files: Vec<PathBuf>) {
+    use std::os::unix::fs::OpenOptionsExt;
+    loop {
+        tokio::time::sleep(HEARTBEAT_PERIOD).await;
+        for path in &files {
+            // Without it, a crash only leaves more of the command's changes in place.
+            let file = std::fs::File::options().create(true).append(true).mode(0o600).open(path);
+            let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
+        }
+    }
+}
+
+/// A step that a dead owner left open. Making one writes nothing.
+pub(crate) struct CutOffStep {
+    snapshots: Snapshots,
+    before: String,
+    /// All that differs from when it began.
+    pub changes: Vec<Change>,
+    /// The one file that it could have changed, if it was a file tool's.
+    written: Option<PathBuf>,
+    died_by: Duration,
+}
+
+impl CutOffStep {
+    pub fn of(engine: &Engine, id: &str, control: &Control) -> Option<Self> {
+        let before = control.tree.clone()?;
+        let snapshots = Snapshots::of_session(engine, id, control).ok()?;
+        let heartbeat =
+            engine.store.dir(id).ok()?.join(HEARTBEAT).metadata().and_then(|file| file.modified());
+        let heartbeat = heartbeat
+            .ok()
+            .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
+            .unwrap_or_default();
+        let write = control
+            .calls()
+            .iter()
+            .filter(|call| call.is_running())
+            .find_map(|call| call.write.as_ref());
+        Some(Self {
+            changes: snapshots.changed_since(&before)?,
+            written: write
+                .filter(|_| control.running_jobs().all(|job| job.agent.is_none()))
+                .map(|write| write.path.clone().into()),
+            died_by: heartbeat.max(Duration::from_millis(control.updated_at)) + LAST_BREATH,
+            snapshots,
+            before,
+        })
+    }
+
+    /// Nothing tells when a file was deleted, and bringing one back loses nothing.
+    fn is_agents(&self, change: &Change) -> bool {
+        let path = self.snapshots.workspace.join(&*change.path);
+        let changed_at = path
+            .symlink_metadata()
+            .map(|file| Duration::new(file.ctime() as u64, file.ctime_nsec() as u32));
+        self.written.as_ref().is_none_or(|written| *written == path)
+            && changed_at.unwrap_or_default() <= self.died_by
+    }
+
+    pub fn agents_changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| self.is_agents(change))
+    }
+
+    /// Stores the workspace as it is now, and returns what to log.
+    pub fn close(self) -> Vec<Event> {
+        let except: Vec<_> = self
+            .changes
+            .iter()
+            .filter(|change| !self.is_agents(change))
+            .map(|change| change.path.to_string())
+            .collect();
+        if except.len() == self.changes.len() {
+            return Vec::new();
+        }
+        vec![match self.snapshots.take(self.written.as_slice()) {
+            Ok(after) => Event::FilesChanged(FileStep {
+                before: self.before,
+                after: after.0,
+                by_command: self.written.is_none(),
+                except,
+            }),
+            Err(cause) => Event::NotCovered {
+                notes: vec![format!("What the cut-off step changed was not recorded: {cause}.")],
+            },
+        }]
+    }
+}
