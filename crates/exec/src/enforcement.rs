@@ -46,7 +46,7 @@ pub fn probe(backend: &Backend) -> Result<Enforcement, ExecError> {
 
 fn describe(level: Level) -> String {
     const WRITES: &str = "They can write only to the workspace, $TMPDIR and their own build caches";
-    const GIT: &str = "`.git` is writable only when the command line runs git, and git's config and hooks never are.";
+    const GIT: &str = "`.git` is writable only when the command line runs git, and git's hooks and settings cannot be changed.";
     const PROXY: &str =
         "Other hosts are reached only through the proxy in $HTTPS_PROXY, which may ask the user.";
     const LOOPBACK: &str = "localhost is the session's own and lasts from one command to the next.";
@@ -57,7 +57,7 @@ fn describe(level: Level) -> String {
             "Commands run on the host with no sandbox, with all of the user's rights.".into()
         }
         Level::Full => format!(
-            "Commands run in a sandbox. {WRITES} (not /tmp), and cannot read credentials. {GIT} {LOOPBACK} {PROXY}"
+            "Commands run in a sandbox. {WRITES}, and cannot read credentials. New files in /tmp are the session's own: nothing outside the sandbox sees them. {GIT} {LOOPBACK} {PROXY}"
         ),
         Level::LandlockOnly => format!(
             "Commands run in a partial sandbox (Landlock). {WRITES} (not /tmp), and cannot read credentials. {NO_LOOPBACK} {PROXY}"

@@ -24,6 +24,17 @@ pub const UNATTENDED: [(&str, &str); 11] = [
     ("TERM", "dumb"),
 ];
 
+/// Each check for updates and each usage report would be a question about a new host.
+pub const NO_CALLING_HOME: [(&str, &str); 7] = [
+    ("npm_config_update_notifier", "false"),
+    ("NO_UPDATE_NOTIFIER", "1"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("DO_NOT_TRACK", "1"),
+    ("NEXT_TELEMETRY_DISABLED", "1"),
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+    ("CHECKPOINT_DISABLE", "1"),
+];
+
 /// belay's own environment, less the hidden variables and any that repeat their values.
 pub fn inherited(hidden: &[String]) -> Env {
     const SHORTEST_SECRET: usize = 12;

@@ -67,6 +67,17 @@ impl Executor {
         &self.temp_dir
     }
 
+    /// Every folder on the host that holds the session's scratch files: [`Self::temp_dir`], and
+    /// the one behind the sandbox's `/tmp`.
+    pub fn temp_dirs(&self) -> Vec<PathBuf> {
+        self.sandbox().map(|sandbox| sandbox.temp_dirs()).unwrap_or_default()
+    }
+
+    /// Where the host finds the resolved `path`, if a command made it in the sandbox's own `/tmp`.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        self.sandbox().ok()?.locate(path)
+    }
+
     /// Starts in the background what the first command will need. Any failure is left for
     /// [`Self::spawn`] to report.
     pub fn warm_up(&self) {

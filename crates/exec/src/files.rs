@@ -55,12 +55,16 @@ pub fn remove_tree(root: &Path) {
     if !is_present(root) || fs::remove_dir_all(root).is_ok() {
         return;
     }
+    unlock_tree(root);
+    let _ = fs::remove_dir_all(root);
+}
+
+pub fn unlock_tree(root: &Path) {
     let mut pending = vec![root.to_owned()];
     while let Some(dir) = pending.pop().filter(|dir| is_real_dir(dir)) {
         unlock_dir(&dir);
         pending.extend(entries(&dir).map(|entry| entry.path()).filter(|path| is_real_dir(path)));
     }
-    let _ = fs::remove_dir_all(root);
 }
 
 /// Looks only in absolute `PATH` entries, so that a workspace cannot supply the program.

@@ -63,8 +63,8 @@ pub enum Blocked {
     Network { evidence: String },
     /// The proxy refused a connection.
     Host { host: String, port: u16 },
-    /// A file that could make the host's git run code was set aside.
-    GitControl { path: PathBuf },
+    /// A file that could make the host's git run code, or change belay's settings, was renamed.
+    SetAside { path: PathBuf },
 }
 
 impl fmt::Display for Blocked {
@@ -82,9 +82,9 @@ impl fmt::Display for Blocked {
             Self::Host { host, port } => {
                 write!(f, "The sandbox refused a connection to {host}, port {port}.")
             }
-            Self::GitControl { path } => write!(
+            Self::SetAside { path } => write!(
                 f,
-                "The sandbox set aside {}, which could make git run code on the host.",
+                "The sandbox set aside {}, as it could change what git or belay runs on the host.",
                 path.display()
             ),
         }

@@ -134,7 +134,7 @@ impl Process {
             blocked.extend(guess_refusals(status, &output));
         }
         let state = self.control.state.borrow();
-        blocked.extend(state.set_aside.iter().cloned().map(|path| Blocked::GitControl { path }));
+        blocked.extend(state.set_aside.iter().cloned().map(|path| Blocked::SetAside { path }));
         let lingering = state.ended.is_none() && state.cause.is_none();
         Outcome { status, duration: at - self.started, output, blocked, lingering }
     }

@@ -23,7 +23,7 @@ pub struct Spec {
     pub unreadable: Vec<PathBuf>,
     /// Exceptions inside `unreadable`. The workspace is always one.
     pub readable: Vec<PathBuf>,
-    /// Read-only even inside the workspace, where they exist.
+    /// Read-only even inside the workspace. One that a command creates is set aside.
     pub protected: Vec<PathBuf>,
     /// Variables that no child inherits.
     pub hidden_env: Vec<String>,

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use belay_address::is_public;
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
@@ -12,7 +13,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use crate::address::locate;
-use crate::{Target, body, is_public, markdown};
+use crate::{Target, body, markdown};
 
 /// For all hops together, not counting the time that the gate takes.
 const TIME_LIMIT: Duration = Duration::from_secs(30);

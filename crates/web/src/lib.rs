@@ -7,6 +7,6 @@ mod markdown;
 mod nesting;
 mod search;
 
-pub use address::{Target, is_public, target};
+pub use address::{Target, target};
 pub use fetch::{FetchArgs, FetchError, Gate, Page, fetch};
 pub use search::{SearchArgs, SearchError, Service, search};

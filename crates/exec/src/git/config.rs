@@ -1,5 +1,6 @@
 //! Just enough of git's config format to find paths in it and to keep its harmless lines.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// What `git init`, `git clone` and naming an author write. None of it names a program.
@@ -95,7 +96,7 @@ pub fn path(value: &str, base: &Path) -> PathBuf {
 
 /// The lines of `text` that are harmless or were in `before`.
 pub fn keep_harmless(text: &str, before: &str) -> String {
-    let approved: std::collections::HashSet<_> = lines(before)
+    let approved: HashSet<_> = lines(before)
         .filter_map(|(raw, line)| match line {
             Line::Setting { heading, .. } => Some((heading, raw.trim_ascii())),
             _ => None,
@@ -111,6 +112,41 @@ pub fn keep_harmless(text: &str, before: &str) -> String {
     kept.map(|(raw, _)| raw).collect()
 }
 
+/// Whether `text` is `before`, but for what git writes as it makes, renames or deletes a branch.
+pub fn changes_only_branches(text: &str, before: &str) -> bool {
+    let ((new_branches, new_rest), (branches, rest)) =
+        (split_branches(text), split_branches(before));
+    // Git takes any other name for a path, and would run the hooks of a repository there.
+    let is_remote = |name: &str| name == "." || before.contains(&format!("[remote \"{name}\"]"));
+    let is_harmless = |line: &str| match line.split_once(" = ") {
+        Some(("remote", name)) => is_remote(name),
+        Some(("merge", _) | ("rebase", "true")) => true,
+        _ => false,
+    };
+    new_rest == rest && new_branches.iter().all(|line| branches.contains(line) || is_harmless(line))
+}
+
+/// The settings of branches, and all the other lines that matter, each with its heading.
+fn split_branches(text: &str) -> (HashSet<&str>, Vec<(&str, &str)>) {
+    let (mut branches, mut rest) = (HashSet::new(), Vec::new());
+    // After a line that is unclear, so is the meaning of every other.
+    let mut is_clear = true;
+    for (raw, line) in lines(text) {
+        match line {
+            Line::Inert if is_clear => {}
+            Line::Setting { key, .. } if key.starts_with("branch.") && is_clear => {
+                branches.insert(raw.trim_ascii());
+            }
+            Line::Setting { heading, .. } => rest.push((heading, raw)),
+            Line::Inert | Line::Unclear => {
+                is_clear = false;
+                rest.push(("", raw));
+            }
+        }
+    }
+    (branches, rest)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -124,6 +160,19 @@ mod tests {
             keep_harmless(text, before),
             "[core]\r\n\tBare = false\r\n[alias]\n st = status\n[user]\n"
         );
+    }
+
+    #[test]
+    fn a_branch_may_be_renamed_or_track_a_known_remote_and_nothing_else_may_change() {
+        let rest = "[core]\n\thooksPath = x\n[remote \"origin\"]\n\turl = u\n";
+        let before = format!("{rest}[branch \"a\"]\n\tdescription = mine\n");
+        let allowed = |added: &str| changes_only_branches(&format!("{rest}{added}"), &before);
+        assert!(allowed("") && allowed("[branch \"b\"]\n\tdescription = mine\n"));
+        assert!(allowed("[branch \"b\"]\n\tremote = origin\n\tmerge = refs/heads/b\n"));
+        for added in ["remote = sub", "pushRemote = x", "merge = a\\\nb", "[core] pager = x"] {
+            assert!(!allowed(&format!("[branch \"b\"]\n{added}\n")), "{added}");
+        }
+        assert!(!changes_only_branches(&before.replace("\thooksPath = x\n", ""), &before));
     }
 
     #[test]

@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::config::keep_harmless;
+use super::config::{changes_only_branches, keep_harmless};
 use super::repository::{CONTROL_FILES, Repository, git_dirs};
 use crate::files::{MAX_TEXT_BYTES, entries, is_present, is_real_dir, read_text, unlock_dir};
 
@@ -28,6 +28,10 @@ pub struct Guard {
     pub(super) absent: Vec<PathBuf>,
     /// Control files that were there before, with their text.
     known: BTreeMap<PathBuf, String>,
+    /// Configs that the command may write, with the modes that they had.
+    lent: BTreeMap<PathBuf, u32>,
+    /// belay's settings files that the workspace does not have.
+    forbidden: Vec<PathBuf>,
 }
 
 impl Guard {
@@ -42,6 +46,8 @@ impl Guard {
             open_dirs: Vec::new(),
             absent: Vec::new(),
             known: BTreeMap::new(),
+            lent: BTreeMap::new(),
+            forbidden: Vec::new(),
         }
     }
 
@@ -52,6 +58,26 @@ impl Guard {
             self.known.insert(path.to_owned(), read_text(path).unwrap_or_default());
         }
         present
+    }
+
+    /// Takes on a known config, if it could put the file back exactly, and says whether it did.
+    pub(super) fn lend(&mut self, config: &Path) -> bool {
+        let is_exact = self.known.get(config).is_some_and(|text| !text.contains('\u{fffd}'));
+        let mode = plain_file(config).filter(|_| is_exact).map(|file| file.mode());
+        self.lent.extend(mode.map(|mode| (config.to_owned(), mode)));
+        mode.is_some()
+    }
+
+    /// Notes which of `paths` do not exist, for [`Self::sweep_forbidden`].
+    pub fn forbid_new(&mut self, paths: &[PathBuf]) {
+        self.forbidden.extend(paths.iter().filter(|path| !is_present(path)).cloned());
+    }
+
+    /// For when the shell exits. Later, while only a server runs, such a file is the user's.
+    pub fn sweep_forbidden(&self) -> Vec<PathBuf> {
+        let mut sweep = Sweep { guard: self, spare_old: false, set_aside: Vec::new() };
+        self.forbidden.iter().for_each(|path| sweep.absent(path));
+        sweep.set_aside
     }
 
     /// Returns the paths that it set aside.
@@ -142,6 +168,7 @@ impl Sweep<'_> {
                 let path = dir.join(name);
                 let known = self.guard.known.get(&path);
                 match name {
+                    _ if self.guard.lent.contains_key(&path) => self.lent_config(&path),
                     _ if !is_present(&path) => {}
                     "config" | "config.worktree" => self.config(&path, known),
                     _ if known.is_some() => {}
@@ -168,12 +195,17 @@ impl Sweep<'_> {
             return;
         }
         let kept = keep_harmless(text.as_deref().unwrap_or(""), before.map_or("", |text| text));
-        // Through a link, the text could be changed later by another name.
-        let is_plain = path
-            .symlink_metadata()
-            .is_ok_and(|file| file.is_file() && file.nlink() == 1 && file.len() < MAX_TEXT_BYTES);
-        if !(is_plain && text.as_ref() == Some(&kept)) && self.set_aside(path) {
-            let _ = File::create_new(path).and_then(|mut file| file.write_all(kept.as_bytes()));
+        if !(plain_file(path).is_some() && text.as_ref() == Some(&kept)) && self.set_aside(path) {
+            create(path, &kept, 0o600);
+        }
+    }
+
+    fn lent_config(&mut self, path: &Path) {
+        let (before, mode) = (&self.guard.known[path], self.guard.lent[path]);
+        let text = plain_file(path).and_then(|_| read_text(path));
+        if !text.is_some_and(|text| changes_only_branches(&text, before)) {
+            self.set_aside(path);
+            create(path, before, mode);
         }
     }
 
@@ -208,9 +240,20 @@ impl Guard {
     }
 }
 
+/// A file that is read whole, and has no other name by which it could be changed later.
+fn plain_file(path: &Path) -> Option<fs::Metadata> {
+    let file = path.symlink_metadata().ok()?;
+    (file.is_file() && file.nlink() == 1 && file.len() < MAX_TEXT_BYTES).then_some(file)
+}
+
+fn create(path: &Path, text: &str, mode: u32) {
+    let file = File::options().write(true).create_new(true).mode(mode).open(path);
+    let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
+}
+
 fn is_ordinary_commondir(dir: &Path) -> bool {
     let file = dir.join("commondir");
     dir.parent().is_some_and(|parent| parent.ends_with("worktrees"))
-        && file.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() == 1)
+        && plain_file(&file).is_some()
         && read_text(&file).is_some_and(|text| text == "../..\n")
 }

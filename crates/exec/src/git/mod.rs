@@ -15,7 +15,30 @@ use std::time::SystemTime;
 pub use guard::Guard;
 use repository::{CONTROL_FILES, Repository, git_dirs};
 
+use crate::Confinement;
 use crate::files::{entries, is_present, read_text};
+
+/// What a command may write in the git folders of its workspace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writes {
+    Nothing,
+    Data,
+    /// Also the config, where git notes what each branch tracks. The guard undoes anything else.
+    DataAndBranchSettings,
+}
+
+impl Writes {
+    pub fn of(script: &str, confinement: Confinement) -> Self {
+        let needs_config = |word| matches!(word, "branch" | "switch" | "checkout");
+        match confinement {
+            Confinement::GitWrite if script.split_whitespace().any(needs_config) => {
+                Self::DataAndBranchSettings
+            }
+            Confinement::GitWrite => Self::Data,
+            _ => Self::Nothing,
+        }
+    }
+}
 
 /// What a command may do to the repositories in and around its workspace.
 pub struct GitPlan {
@@ -30,8 +53,8 @@ pub struct GitPlan {
 }
 
 impl GitPlan {
-    /// `workspace` is resolved. With `writes`, the command may write to `own_dirs`.
-    pub fn new(workspace: &Path, writes: bool, session_start: SystemTime) -> Self {
+    /// `workspace` is resolved.
+    pub fn new(workspace: &Path, writes: Writes, session_start: SystemTime) -> Self {
         let guard = Guard::new(workspace, session_start);
         let enclosing = workspace.ancestors().find(|dir| is_present(&dir.join(".git")));
         let top =
@@ -49,7 +72,7 @@ impl GitPlan {
     }
 
     /// Returns the work trees nested in this one, which the host's `git status` enters.
-    fn add_work_tree(&mut self, tree: &Path, writes: bool) -> Vec<PathBuf> {
+    fn add_work_tree(&mut self, tree: &Path, writes: Writes) -> Vec<PathBuf> {
         self.guard.know(&tree.join("HEAD"));
         let dot_git = tree.join(".git");
         if !is_present(&dot_git) {
@@ -64,8 +87,12 @@ impl GitPlan {
         if *belongs_here {
             self.own_dirs.insert(common_dir.clone());
         }
-        if writes && *belongs_here {
+        if writes != Writes::Nothing && *belongs_here {
             self.open(common_dir);
+            let config = common_dir.join("config");
+            if writes == Writes::DataAndBranchSettings && self.guard.lend(&config) {
+                self.read_only.remove(&config);
+            }
             self.read_only.extend((dot_git != *common_dir).then_some(dot_git));
         } else {
             self.read_only.extend([dot_git, git_dir.clone(), common_dir.clone()]);

@@ -11,10 +11,10 @@ use rustix::mount::{MountFlags, mount};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 use serde::{Deserialize, Serialize};
 
-use super::mounts::{STAGED_SHM, STAGING, attach, clone_tree, mount_tmpfs};
+use super::mounts::{HOST_TMP_VIEW, STAGED_SHM, STAGING, attach, clone_tree, mount_tmpfs};
 use super::namespaces::{Identity, bring_loopback_up, settle};
 use super::{seccomp, step};
-use crate::files::{create_private_dirs, remove_tree};
+use crate::files::{create_private_dirs, remove_tree, unlock_tree};
 use crate::wire::Channel;
 
 /// A second network namespace, with no proxy in it, for commands that may reach nothing.
@@ -68,7 +68,7 @@ fn make_dev() -> io::Result<()> {
         File::create(&path)?;
         attach(&tree, &path)?;
     }
-    for dir in ["/dev/pts", "/dev/shm", STAGED_SHM] {
+    for dir in ["/dev/pts", "/dev/shm", STAGED_SHM, HOST_TMP_VIEW] {
         fs::create_dir_all(dir)?;
     }
     if let Ok(tree) = host_shm {
@@ -116,11 +116,14 @@ fn overlay(name: &str, lower: &Path, layer: &Path) -> io::Result<()> {
     for dir in [&upper, &work, &target] {
         create_private_dirs(dir)?;
     }
-    let [lower, upper, work] = [lower, &upper, &work].map(|path| {
+    let [lower, upper, work_dir] = [lower, &upper, &work].map(|path| {
         path.to_string_lossy().replace('\\', r"\\").replace(',', r"\,").replace(':', r"\:")
     });
     let options = CString::new(format!(
-        "userxattr,volatile,lowerdir={lower},upperdir={upper},workdir={work}"
+        "userxattr,volatile,lowerdir={lower},upperdir={upper},workdir={work_dir}"
     ))?;
-    Ok(mount(c"overlay", &target, c"overlay", MountFlags::empty(), options.as_c_str())?)
+    mount(c"overlay", &target, c"overlay", MountFlags::empty(), options.as_c_str())?;
+    // The kernel leaves folders with no permissions, which would stop the user's `rm -r`.
+    unlock_tree(&work);
+    Ok(())
 }

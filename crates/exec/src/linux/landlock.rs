@@ -8,6 +8,7 @@ use landlock::{
     PathFd, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError, Scope,
 };
 
+use super::{TMP, TmpMounts};
 use crate::NativeOptions;
 use crate::files::entries;
 use crate::sandbox::{Access, Layout};
@@ -18,6 +19,18 @@ pub const TRUNCATE_ABI: u8 = 3;
 pub const TCP_ABI: u8 = 4;
 pub const SCOPE_ABI: u8 = 6;
 pub const UNIX_SOCKET_ABI: u8 = 9;
+
+const DEVICES: [&str; 9] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+];
 
 /// Zero without Landlock.
 pub fn landlock_abi(options: NativeOptions) -> u8 {
@@ -33,6 +46,7 @@ pub fn beside_namespaces(
     abi: u8,
     layout: &Layout,
     isolated: bool,
+    tmp: Option<&TmpMounts>,
 ) -> io::Result<Option<RulesetCreated>> {
     let build = || {
         let mut ruleset = strict().handle_access(AccessFs::from_write(version(abi)))?;
@@ -40,7 +54,16 @@ pub fn beside_namespaces(
             ruleset = ruleset.scope(Scope::Signal)?;
         }
         let mut rules = Rules { abi, ruleset: ruleset.create()? };
-        rules.grant_writes(layout, &["/dev"])?;
+        // All of `/dev` would take in the view of the host's `/tmp`.
+        rules.grant_writes(layout, if tmp.is_some() { &DEVICES } else { &["/dev"] })?;
+        if let Some(tmp) = tmp.filter(|tmp| tmp.writable) {
+            let mut access = AccessFs::from_write(version(abi));
+            // A grant reaches into the folders that are mounted below it.
+            if tmp.holds_host_files(layout) {
+                access.remove(AccessFs::ResolveUnix);
+            }
+            rules.grant(TMP.as_ref(), access)?;
+        }
         Ok(rules.ruleset)
     };
     (abi >= USABLE_ABI)
@@ -62,25 +85,14 @@ pub fn alone(abi: u8, layout: &Layout, ports: &[u16]) -> io::Result<RulesetCreat
         for &port in ports {
             (&mut rules.ruleset).add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
         }
-        let devices = [
-            "/dev/null",
-            "/dev/zero",
-            "/dev/full",
-            "/dev/random",
-            "/dev/urandom",
-            "/dev/tty",
-            "/dev/ptmx",
-            "/dev/pts",
-            "/dev/shm",
-        ];
-        rules.grant_writes(layout, &devices)?;
+        rules.grant_writes(layout, &DEVICES)?;
         rules.grant("/".as_ref(), AccessFs::ReadDir.into())?;
         let open = layout
             .rules
             .iter()
             .filter(|(_, access)| **access != Access::Hidden)
             .map(|(path, _)| path.as_path());
-        for path in open.chain([Path::new("/")]).chain(devices.map(Path::new)) {
+        for path in open.chain([Path::new("/")]).chain(DEVICES.map(Path::new)) {
             rules.grant_reads(path, layout)?;
         }
         Ok(rules.ruleset)

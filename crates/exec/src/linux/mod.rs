@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::init::{InitPlan, become_init};
 pub use self::landlock::{TCP_ABI, landlock_abi};
-pub use self::mounts::Mounts;
+pub use self::mounts::{HOST_TMP_VIEW, Mounts, TMP, TmpMounts};
 pub use self::namespaces::{Identity, fork_into_namespaces};
 pub use self::probe::probe;
 use crate::sandbox::{Access, Layout};
@@ -45,7 +45,8 @@ impl Jail {
         let (mut ruleset, filter) = match &self.confine {
             Confine::Namespaces(mounts) => {
                 mounts.apply(&self.layout)?;
-                (landlock::beside_namespaces(self.abi, &self.layout, mounts.offline)?, None)
+                let (isolated, tmp) = (mounts.offline, mounts.tmp.as_ref());
+                (landlock::beside_namespaces(self.abi, &self.layout, isolated, tmp)?, None)
             }
             Confine::LandlockOnly { ports } => (
                 Some(landlock::alone(self.abi, &self.layout, ports)?),

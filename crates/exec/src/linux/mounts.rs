@@ -1,7 +1,8 @@
 //! Enforces a layout with mounts. Each command gets fresh ones, because a mount over a file is
 //! lost when the host replaces that file.
 
-use std::ffi::CStr;
+use std::collections::BTreeSet;
+use std::ffi::{CStr, OsString};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -22,6 +23,9 @@ use crate::sandbox::{Access, Layout};
 pub const STAGING: &str = "/dev/.staging";
 /// The host's `/dev/shm`, which may hold a workspace.
 pub const STAGED_SHM: &str = "/dev/.staging/host-shm";
+pub const TMP: &str = "/tmp";
+/// Where a command with a `/tmp` of its own sees the host's.
+pub const HOST_TMP_VIEW: &str = "/dev/.host-tmp";
 
 #[derive(Serialize, Deserialize)]
 pub struct Mounts {
@@ -30,6 +34,43 @@ pub struct Mounts {
     /// Writable only until the shell exits.
     pub git_dirs: Vec<PathBuf>,
     pub offline: bool,
+    pub tmp: Option<TmpMounts>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TmpMounts {
+    /// The session's folder that takes the place of `/tmp`.
+    pub folder: PathBuf,
+    /// The entries of the host's `/tmp` that stay at their paths.
+    pub mounted: BTreeSet<OsString>,
+    pub writable: bool,
+}
+
+impl TmpMounts {
+    fn clone_folder(&self) -> io::Result<OwnedFd> {
+        let tree = clone_tree(&on_host(&self.folder))?;
+        if !self.writable {
+            make_read_only(&tree, true)?;
+        }
+        Ok(tree)
+    }
+
+    /// The layout is in force by now, so each copy hides and protects what the original does.
+    fn replace_tmp(&self, folder: &OwnedFd) -> io::Result<()> {
+        let paths = self.mounted.iter().map(|name| Path::new(TMP).join(name));
+        let kept: Vec<_> =
+            paths.map(|path| Ok((clone_tree(&path)?, path))).collect::<io::Result<_>>()?;
+        let view = clone_tree(TMP.as_ref())?;
+        make_read_only(&view, true)?;
+        attach(&view, HOST_TMP_VIEW.as_ref())?;
+        attach(folder, TMP.as_ref())?;
+        kept.iter().try_for_each(|(tree, path)| attach(tree, path))
+    }
+
+    /// Whether any folder of the host that is not the command's to write lies below `/tmp`.
+    pub fn holds_host_files(&self, layout: &Layout) -> bool {
+        self.mounted.iter().any(|name| layout.access(&Path::new(TMP).join(name)) != Access::Write)
+    }
 }
 
 impl Mounts {
@@ -38,8 +79,8 @@ impl Mounts {
             let network = OFFLINE_NETWORK.get().ok_or(io::ErrorKind::NotFound)?;
             move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network))?;
         }
-        // SAFETY: the flag does not touch the table of descriptors.
-        step("making a mount namespace", unsafe { unshare_unsafe(UnshareFlags::NEWNS) })?;
+        copy_mount_namespace()?;
+        let tmp = step(TMP, self.tmp.as_ref().map(TmpMounts::clone_folder).transpose())?;
         let shm = clone_tree("/dev/shm".as_ref())?;
         let mut trees = Vec::new();
         for (path, access) in &layout.rules {
@@ -69,7 +110,9 @@ impl Mounts {
             }
         }
         covers.push(cover(STAGING.as_ref())?);
-        covers.iter().try_for_each(|root| make_read_only(root, false))
+        covers.iter().try_for_each(|root| make_read_only(root, false))?;
+        let mut tmp = self.tmp.iter().zip(tmp);
+        step(TMP, tmp.try_for_each(|(mounts, folder)| mounts.replace_tmp(&folder)))
     }
 
     /// What to mount at `path`, or `None` for an empty folder.
@@ -87,9 +130,28 @@ impl Mounts {
         Ok(Some(tree))
     }
 
+    /// The caller moves to a copy of the mounts as they were, where it can still set files aside.
     pub fn close_git(&self) -> io::Result<()> {
-        self.git_dirs.iter().try_for_each(|dir| make_read_only(File::open(dir)?, true))
+        if self.git_dirs.is_empty() {
+            return Ok(());
+        }
+        let current = || File::open("/proc/self/ns/mnt");
+        let enter =
+            |it: File| move_into_link_name_space(it.as_fd(), Some(LinkNameSpaceType::Mount));
+        let commands = current()?;
+        copy_mount_namespace()?;
+        let own = current()?;
+        enter(commands)?;
+        let closed =
+            self.git_dirs.iter().try_for_each(|dir| make_read_only(File::open(dir)?, true));
+        enter(own)?;
+        closed
     }
+}
+
+fn copy_mount_namespace() -> io::Result<()> {
+    // SAFETY: the flag does not touch the table of descriptors.
+    step("making a mount namespace", unsafe { unshare_unsafe(UnshareFlags::NEWNS) })
 }
 
 fn on_host(path: &Path) -> PathBuf {

@@ -74,7 +74,7 @@ fn try_namespaces(path: &CStr) -> io::Result<()> {
 fn try_landlock(abi: u8, path: &CStr) -> io::Result<()> {
     let attempt = || {
         let nothing_writable = crate::sandbox::Layout::empty(crate::sandbox::Access::Read);
-        landlock::beside_namespaces(abi, &nothing_writable, false)?
+        landlock::beside_namespaces(abi, &nothing_writable, false, None)?
             .map(landlock::enforce)
             .transpose()?;
         super::seccomp::enforce(&super::seccomp::beside_namespaces()?)?;

@@ -2,7 +2,6 @@
 //!
 //! belay serves them all itself, on sockets that were made inside the sandbox and passed out.
 
-mod address;
 mod gate;
 mod loopback;
 mod proxy;

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
+use belay_address::is_public;
 use bytes::Bytes;
 use http_body_util::{Either, Empty, Full};
 use hyper::body::{Body, Incoming};
@@ -17,7 +18,6 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 
 use super::GateLog;
-use super::address::is_public;
 use crate::lock;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);

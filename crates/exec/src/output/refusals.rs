@@ -2,8 +2,15 @@
 
 use crate::{Blocked, Output, Status};
 
-const FILE_SIGNS: [&str; 5] =
-    ["read-only file system", "erofs", "permission denied", "operation not permitted", "eacces"];
+const FILE_SIGNS: [&str; 6] = [
+    "read-only file system",
+    "erofs",
+    "permission denied",
+    "operation not permitted",
+    "eacces",
+    // From replacing or removing a protected file, which is a mount point.
+    "device or resource busy",
+];
 const NETWORK_SIGNS: [&str; 8] = [
     "network is unreachable",
     "enetunreach",

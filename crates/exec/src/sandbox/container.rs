@@ -15,7 +15,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use super::engine::{Engine, strings, unique_name};
 use super::{Access, Layout, Request, Sandbox};
 use crate::environment::{self, UNATTENDED, shell_arguments};
-use crate::git::GitPlan;
+use crate::git::{GitPlan, Writes};
 use crate::network::Loopback;
 use crate::process::{Launch, Streams};
 use crate::wire::{Env, ForeignNetwork, Remote, Run};
@@ -154,6 +154,7 @@ impl Sandbox {
         let mut env = Env::new();
         let home = request.own_caches()?.0;
         environment::set(&mut env, UNATTENDED);
+        environment::set(&mut env, environment::NO_CALLING_HOME);
         environment::set(
             &mut env,
             [
@@ -187,7 +188,7 @@ impl Sandbox {
     ) -> Result<Arc<Container>, ExecError> {
         let mounts = self.container_mounts(&Request {
             confinement: Confinement::WorkspaceWrite,
-            git: GitPlan::new(&request.roots.workspace, false, self.shared.started),
+            git: GitPlan::new(&request.roots.workspace, Writes::Nothing, self.shared.started),
             ..*request
         })?;
         let mut slot = self.container.lock().await;

@@ -8,6 +8,8 @@ mod layout;
 #[cfg_attr(target_os = "linux", path = "native_linux.rs")]
 #[cfg_attr(target_os = "macos", path = "native_macos.rs")]
 mod native;
+#[cfg(target_os = "linux")]
+mod private_tmp;
 #[cfg(any(target_os = "macos", test))]
 pub mod seatbelt;
 mod temp;
@@ -22,7 +24,7 @@ use layout::Roots;
 pub use layout::{Access, Layout};
 use temp::TempFolder;
 
-use crate::git::GitPlan;
+use crate::git::{GitPlan, Writes};
 use crate::network::{Loopback, Network, localhost};
 use crate::process::Launch;
 use crate::supervisor::Supervisor;
@@ -63,7 +65,7 @@ impl Sandbox {
         let fresh = || {
             Arc::new(Shared {
                 started: SystemTime::now(),
-                temp: Arc::new(TempFolder::new()),
+                temp: Arc::default(),
                 native: Default::default(),
             })
         };
@@ -90,8 +92,12 @@ impl Sandbox {
         let roots = self.roots()?;
         let temp = self.shared.temp.clone();
         temp.create(supervisor)?;
-        let writes_git = confinement == Confinement::GitWrite;
-        let git = GitPlan::new(&roots.workspace, writes_git, self.shared.started);
+        let mut git =
+            GitPlan::new(&roots.workspace, Writes::of(script, confinement), self.shared.started);
+        // Git makes such files rightly, when it checks out a commit that has them.
+        if confinement == Confinement::WorkspaceWrite {
+            git.guard.forbid_new(&self.spec.protected);
+        }
         let request =
             Request { supervisor, script, env, confinement, roots, temp: temp.path(), git };
         let mut launch = match &self.spec.backend {
@@ -170,6 +176,7 @@ impl Sandbox {
             &request.roots.workspace,
         );
         run.env.remove(std::ffi::OsStr::new("SSH_AUTH_SOCK"));
+        environment::set(&mut run.env, environment::NO_CALLING_HOME);
         environment::set(&mut run.env, caches.iter().cloned());
         environment::set(&mut run.env, ["TMPDIR", "TMP", "TEMP"].map(|name| (name, request.temp)));
         environment::keep_git_attached(&mut run.env);

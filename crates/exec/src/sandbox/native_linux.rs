@@ -1,11 +1,12 @@
 //! The native backend on Linux: a session's namespaces, or Landlock alone.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
 use tokio::sync::OnceCell;
 
+use super::private_tmp::PrivateTmp;
 use super::{Access, OwnLoopback, Request, Roots, Sandbox, caches};
 use crate::linux::{self, Confine, InitPlan, Jail, Mounts};
 use crate::network::Loopback;
@@ -22,6 +23,7 @@ const MAX_READY: usize = 8;
 #[derive(Default)]
 pub struct Session {
     namespaces: Mutex<Weak<Namespaces>>,
+    tmp: Arc<PrivateTmp>,
 }
 
 struct Namespaces {
@@ -100,6 +102,14 @@ impl Drop for Session {
 }
 
 impl Sandbox {
+    pub fn temp_dirs(&self) -> Vec<PathBuf> {
+        [self.temp_dir(), self.shared.native.tmp.folder()].map(Path::to_owned).into()
+    }
+
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        self.shared.native.tmp.locate(path)
+    }
+
     pub fn warm_up(&self, supervisor: &Arc<Supervisor>) {
         if matches!(self.spec.backend, Backend::Native(_))
             && lock(&READY).len() < MAX_READY
@@ -137,11 +147,15 @@ impl Sandbox {
         let writes_git = request.confinement == Confinement::GitWrite;
         let git_dirs = request.git.own_dirs.iter().filter(|_| writes_git).cloned().collect();
         let offline = request.is_read_only();
-        let confine = Confine::Namespaces(Mounts { overlays, git_dirs, offline });
+        let private_tmp = self.shared.native.tmp.clone();
+        let texts = run.env.values().filter_map(|value| value.to_str()).chain([request.script]);
+        let tmp = private_tmp.prepare(request.supervisor, &layout, !offline, texts)?;
+        let confine = Confine::Namespaces(Mounts { overlays, git_dirs, offline, tmp });
         run.jail = Some(Jail { abi, layout, confine });
         run.guard = (!offline).then_some(request.git.guard);
         let mut launch = Launch::new(&namespaces.spawner, run);
         launch.lease.resources.push(namespaces);
+        launch.lease.resources.push(private_tmp);
         Ok(launch)
     }
 

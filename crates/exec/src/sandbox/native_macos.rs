@@ -1,5 +1,6 @@
 //! The native backend on macOS: each command under `sandbox-exec`.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Access, OwnLoopback, Request, Sandbox, seatbelt};
@@ -18,6 +19,14 @@ impl Session {
 }
 
 impl Sandbox {
+    pub fn temp_dirs(&self) -> Vec<PathBuf> {
+        vec![self.temp_dir().to_owned()]
+    }
+
+    pub fn locate(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
     pub fn warm_up(&self, _supervisor: &Arc<Supervisor>) {}
 
     pub(super) async fn prepare_native(&self, request: Request<'_>) -> Result<Launch, ExecError> {

@@ -104,7 +104,7 @@ mod tests {
     use std::time::SystemTime;
 
     use super::*;
-    use crate::git::GitPlan;
+    use crate::git::{GitPlan, Writes};
     use crate::sandbox::Roots;
     use crate::{Backend, Confinement, Spec};
 
@@ -117,7 +117,7 @@ mod tests {
         let mut spec = Spec::new(Backend::native(), root.join("link"), root.join("cache"));
         spec.unreadable.push(root.join("state"));
         let roots = Roots::resolve(&spec).unwrap();
-        let git = GitPlan::new(&roots.workspace, false, SystemTime::now());
+        let git = GitPlan::new(&roots.workspace, Writes::Nothing, SystemTime::now());
         let mut layout =
             Layout::build(&spec, &roots, &git, confinement, Access::Read, std::iter::empty());
         layout.rules.retain(|path, _| path.starts_with(&root));

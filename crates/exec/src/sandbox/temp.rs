@@ -9,21 +9,32 @@ use crate::files::remove_tree;
 use crate::supervisor::Supervisor;
 use crate::wire::Order;
 
-/// A session's `$TMPDIR`. Its path is short, as programs bind unix sockets in it.
+const PREFIX: &str = "belay-";
+
+/// Whether this is the name of some session's folder.
+#[cfg(target_os = "linux")]
+pub fn is_ours(name: &std::ffi::OsStr) -> bool {
+    let random = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
+    random.is_some_and(|it| it.len() == 12 && it.iter().all(u8::is_ascii_hexdigit))
+}
+
+/// A folder that lasts a session, such as its `$TMPDIR`. Its path is short, as programs bind unix sockets in it.
 pub struct TempFolder {
     path: PathBuf,
     announced: Once,
 }
 
-impl TempFolder {
+impl Default for TempFolder {
     /// Only picks the name.
-    pub fn new() -> Self {
+    fn default() -> Self {
         static PARENT: LazyLock<PathBuf> =
             LazyLock::new(|| std::env::temp_dir().canonicalize().unwrap_or_else(|_| "/tmp".into()));
         let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ());
-        Self { path: PARENT.join(format!("belay-{:012x}", random >> 16)), announced: Once::new() }
+        Self { path: PARENT.join(format!("{PREFIX}{:012x}", random >> 16)), announced: Once::new() }
     }
+}
 
+impl TempFolder {
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -132,6 +132,9 @@ impl<'a> Keeper<'a> {
             let terminated = self.signals.take_termination();
             let remain = self.tree.reap(note_status(self.shell, &mut self.status));
             if !remain || (self.run.remote.is_some() && self.status.is_some()) {
+                if !reported {
+                    self.sweep_forbidden();
+                }
                 return true;
             }
             if terminated || !(owned || self.detached.is_some()) {
@@ -148,6 +151,7 @@ impl<'a> Keeper<'a> {
                 if self.run.jail.as_ref().is_some_and(|jail| jail.close_git().is_err()) {
                     return false;
                 }
+                self.sweep_forbidden();
                 self.sweep();
                 let set_aside = std::mem::take(&mut self.set_aside);
                 let _ = self.channel.send(&Report::Lingering { status, set_aside }, &[]);
@@ -189,6 +193,10 @@ impl<'a> Keeper<'a> {
     fn sweep(&mut self) {
         self.set_aside.extend(self.run.guard.iter().flat_map(Guard::sweep));
         self.set_aside.truncate(Guard::MAX_REPORTED);
+    }
+
+    fn sweep_forbidden(&mut self) {
+        self.set_aside.extend(self.run.guard.iter().flat_map(Guard::sweep_forbidden));
     }
 
     /// Podman's helpers tidy up after its client has exited, and must not be killed at it.

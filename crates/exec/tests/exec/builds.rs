@@ -24,6 +24,7 @@ async fn caches_fill_and_last_without_changing_the_hosts(mut bench: Bench) {
     write(other.join("file"), "");
     bench.change(|spec| spec.workspace = other);
     assert!(!bench.run(&look).await.output.stdout.contains("changed"));
+    bench.on_host(r#"rm -r "$ROOT/cache" </dev/null"#).await;
 }
 
 async fn installed_cargo_runs_tests(bench: Bench) {

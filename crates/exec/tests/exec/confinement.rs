@@ -17,13 +17,17 @@ pub const ANY_SANDBOX: &[Case] = cases![
     a_host_command_is_not_confined,
 ];
 
-pub const PROTECTED_PATHS: &[Case] =
-    cases![protected_files_stay_as_they_are_even_after_the_host_replaces_them];
+pub const PROTECTED_PATHS: &[Case] = cases![
+    protected_files_stay_as_they_are_even_after_the_host_replaces_them,
+    a_missing_protected_file_comes_only_from_git_or_the_user
+];
 
 pub const NAMESPACES: &[Case] = cases![
     modes_mounts_and_host_processes_are_out_of_reach,
     one_command_can_stop_what_another_started,
     a_workspace_can_be_in_shared_memory,
+    tmp_is_writable_lasts_the_session_and_is_not_the_hosts,
+    what_the_host_has_in_tmp_is_there_and_stays_protected,
     many_idle_sessions_all_keep_working,
     working_in_the_home_folder_opens_neither_keys_nor_git_settings,
 ];
@@ -105,6 +109,72 @@ async fn protected_files_stay_as_they_are_even_after_the_host_replaces_them(mut 
         assert_eq!(files.map(|name| read(bench.path(name))), [text, text]);
         assert!(bench.path("deep/er/sibling").exists());
     }
+}
+
+async fn a_missing_protected_file_comes_only_from_git_or_the_user(mut bench: Bench) {
+    bench.change(|spec| spec.protected = vec![spec.workspace.join("belay.toml")]);
+    let path = bench.path("belay.toml");
+    for script in ["echo x >belay.toml", "echo x >belay.toml; sleep 300 &"] {
+        assert_eq!(bench.run(script).await.blocked, [Blocked::SetAside { path: path.clone() }]);
+        assert!(!path.exists());
+    }
+
+    let server = bench.start("sleep 300 &").await;
+    wait(&server).await;
+    bench.on_host("echo mine >belay.toml; git init -q; git add belay.toml").await;
+    server.stop().await;
+    fs::remove_file(&path).unwrap();
+    bench.ok(GitWrite, "git restore belay.toml").await;
+    assert_eq!(read(path), "mine\n");
+}
+
+async fn tmp_is_writable_lasts_the_session_and_is_not_the_hosts(bench: Bench) {
+    let dir = std::path::PathBuf::from(format!("/tmp/scratch-{}", fastrand::u64(..)));
+    let (file, shown) = (dir.join("out"), dir.display());
+    bench.ok(WorkspaceWrite, &format!("mkdir {shown} && echo kept >{shown}/out")).await;
+    let outcome = bench.run_as(ReadOnly, &format!("cd {shown}; echo x >out; cat out")).await;
+    assert!(outcome.output.stdout == "kept\n" && !dir.exists(), "{outcome:?}");
+    let on_host = bench.executor.locate(&file).unwrap();
+    assert_eq!(read(&on_host), "kept\n");
+    assert!(bench.executor.temp_dirs().iter().any(|dir| on_host.starts_with(dir)));
+    assert_eq!(bench.executor.locate(&bench.workspace), None);
+
+    let other = Executor::new(bench.spec.clone());
+    let look = other.spawn(Command::new(format!("test -e {shown}"), WorkspaceWrite)).await.unwrap();
+    assert_eq!(wait(&look).await.status, Status::Exited(1));
+    bench.executor.shutdown().await;
+    eventually("it is gone with the session", || !on_host.exists()).await;
+}
+
+async fn what_the_host_has_in_tmp_is_there_and_stays_protected(mut bench: Bench) {
+    let [tools, state] = ["tools-", ".state-"]
+        .map(|prefix| tempfile::Builder::new().prefix(prefix).tempdir_in("/tmp").unwrap());
+    write(state.path().join("keys"), "belay-secret");
+    bench.change(|spec| spec.unreadable.push(state.path().into()));
+    bench.ok(WorkspaceWrite, "true").await;
+    let late = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    write(late.path(), "late\n");
+    write(tools.path().join("tool"), "echo ran");
+    let [tools_dir, state_dir, late_file] =
+        [tools.path(), state.path(), late.path()].map(|path| path.display().to_string());
+    bench.on_host(&format!("mkfifo {tools_dir}/fifo")).await;
+    write(bench.path("build"), &format!("sh {tools_dir}/tool"));
+    assert_eq!(bench.ok(WorkspaceWrite, "sh build").await, "ran\n");
+    let script = format!(
+        "sh build; cat {late_file} {state_dir}/keys; echo x >{late_file}; touch {tools_dir}/new"
+    );
+    let outcome = bench.run(&script).await;
+    assert_eq!(outcome.output.stdout, "ran\nlate\n");
+    assert!(matches!(outcome.blocked[..], [Blocked::File { .. }]), "{outcome:?}");
+    assert!(read(late.path()) == "late\n" && !tools.path().join("new").exists());
+    let opens_fifo = bench.run(&format!(": <>{tools_dir}/fifo")).await.status == Status::Exited(0);
+    assert_eq!(opens_fifo, bench.variant == "full_no_landlock");
+
+    drop(late);
+    assert_eq!(
+        bench.ok(WorkspaceWrite, &format!("echo own >{late_file}; cat {late_file}")).await,
+        "own\n"
+    );
 }
 
 async fn modes_mounts_and_host_processes_are_out_of_reach(bench: Bench) {

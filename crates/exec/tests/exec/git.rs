@@ -3,6 +3,7 @@
 use belay_exec::{Confinement::*, *};
 
 use crate::bench::*;
+use crate::supervision::start_owner;
 use crate::{Case, cases};
 
 pub const CASES: &[Case] = cases![
@@ -14,6 +15,9 @@ pub const CASES: &[Case] = cases![
     a_new_repository_is_kept_without_its_hooks,
     a_repository_added_to_the_index_is_disarmed_but_an_older_one_is_left,
     a_lingering_child_cannot_plant_anything,
+    what_a_shell_plants_does_not_stay_however_it_ends,
+    branches_can_be_tracked_renamed_and_deleted_and_no_other_setting_changed,
+    a_planted_hook_does_not_stay_after_kill_9_of_the_owner,
     a_git_file_cannot_open_someone_elses_repository,
 ];
 
@@ -65,7 +69,7 @@ async fn git_write_cannot_change_hooks_or_config(bench: Bench) {
         mv .git/hooks .git/old; rm -f .git/config; mv .git moved";
     let outcome = plant(&bench, GitWrite, script).await;
     assert!(
-        outcome.blocked.contains(&Blocked::GitControl { path: bench.path(".git/commondir") }),
+        outcome.blocked.contains(&Blocked::SetAside { path: bench.path(".git/commondir") }),
         "{outcome:?}"
     );
     assert!(read(bench.path(".git/config")) == before && !bench.path(".git/commondir").exists());
@@ -150,6 +154,54 @@ async fn a_lingering_child_cannot_plant_anything(bench: Bench) {
     job.finished().await;
     assert_host_git_runs_nothing(&bench).await;
     assert_eq!(job.tail().contains("Read-only"), bench.variant.starts_with("full"));
+}
+
+async fn what_a_shell_plants_does_not_stay_however_it_ends(bench: Bench) {
+    bench.on_host(&format!("{INIT} && cp -R .git other")).await;
+    plant(&bench, Host, "config other/config").await;
+    for ending in ["sleep 300 &", "exec 9>.git/open; sleep 300 &", "kill -9 $PPID"] {
+        bench.run_as(GitWrite, &format!("echo ../other >.git/commondir; {ending}")).await;
+        assert!(!bench.path(".git/commondir").exists(), "{ending}");
+    }
+    assert_host_git_runs_nothing(&bench).await;
+}
+
+async fn branches_can_be_tracked_renamed_and_deleted_and_no_other_setting_changed(bench: Bench) {
+    let remote = "git remote add origin ../nowhere && git update-ref refs/remotes/origin/fix HEAD";
+    bench.on_host(&format!("{INIT} && {remote}")).await;
+    let script = "git switch -q fix && git branch -m mended && git branch x && git branch -qd x";
+    let outcome = bench.run_as(GitWrite, script).await;
+    assert_eq!((outcome.status, &*outcome.output.text), (Status::Exited(0), ""));
+    assert_eq!(bench.on_host("git rev-parse --abbrev-ref mended@{u}").await, "origin/fix\n");
+
+    let before = read(bench.path(".git/config"));
+    for change in [
+        "config .git/config",
+        "git config remote.origin.url elsewhere",
+        "git config branch.mended.remote sub",
+        "rm .git/config",
+        "mv .git/config copy; ln -s ../copy .git/config",
+    ] {
+        plant(&bench, GitWrite, &format!("git branch -q ; {change}")).await;
+        assert_eq!(read(bench.path(".git/config")), before, "{change}");
+        assert!(!bench.path(".git/config").is_symlink());
+    }
+    assert_host_git_runs_nothing(&bench).await;
+}
+
+async fn a_planted_hook_does_not_stay_after_kill_9_of_the_owner(bench: Bench) {
+    let script =
+        "git init -q; cd .git; while :; do : >hooks/pre-commit; : >commondir; : >../ready; done";
+    let lifeline = bench.lifeline().await;
+    let mut owner = start_owner(&bench, "wait", &format!("exec 9>lifeline; {script}"));
+    bench.until_exists("ready").await;
+
+    owner.kill().unwrap();
+    owner.wait().unwrap();
+
+    lifeline.until_released().await;
+    let planted = [".git/hooks/pre-commit", ".git/commondir"].map(|name| bench.path(name));
+    eventually("both are set aside", || !planted.iter().any(|path| path.exists())).await;
 }
 
 async fn a_git_file_cannot_open_someone_elses_repository(bench: Bench) {

@@ -64,7 +64,7 @@ async fn start_tree(bench: &Bench) -> (Process, Lifeline) {
     (process, lifeline)
 }
 
-fn start_owner(bench: &Bench, how: &str, script: &str) -> Child {
+pub fn start_owner(bench: &Bench, how: &str, script: &str) -> Child {
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
     command.args(["--helper", "own", bench.variant, how, script]).current_dir(&bench.workspace);
     command.stdout(Stdio::piped()).spawn().unwrap()
