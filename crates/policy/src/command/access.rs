@@ -8,7 +8,10 @@ use crate::file::Located;
 use crate::finding::{Finding, Match};
 use crate::program::Access;
 use crate::shell::{Arg, Origin, Word};
-use crate::{Decision, Kind, Mode, Paths, RiskLevel, RuleKind, Sandbox, is_secret_file};
+use crate::{
+    Decision, Kind, Mode, Paths, RiskLevel, RuleKind, Sandbox, WORKSPACE_CONFIG_FILES,
+    is_secret_file,
+};
 
 const HARMLESS_DEVICES: [&str; 9] = [
     "/dev/null",
@@ -164,10 +167,12 @@ impl<P: Paths> Line<'_, P> {
         if is_left {
             return false;
         }
+        let mut protected = WORKSPACE_CONFIG_FILES.into_iter().chain([".git"]);
+        let is_protected = protected.any(|name| at.real.starts_with(policy.workspace.join(name)));
         let would_be_blocked = policy.sandbox != Sandbox::None
             && finding.decision == Decision::Ask
             && !finding.by_rule
-            && (!policy.is_inside(&at.real) || at.real.starts_with(policy.workspace.join(".git")));
+            && (!policy.is_inside(&at.real) || is_protected);
         if would_be_blocked && may_leave_sandbox && policy.bash != Some(Decision::Allow) {
             self.leave_sandbox(&format!("writes {}", policy.show(&at.real)), RiskLevel::High);
         } else {

@@ -202,11 +202,6 @@ fn host_need(subcommand: &str, options: &Options) -> Option<GitNeed> {
         "config" | "remote" | "submodule" | "worktree" | "sparse-checkout" | "maintenance" => {
             Some(GitNeed::Config)
         }
-        "branch" | "checkout" | "switch"
-            if options.has(Set("ut", "track set-upstream-to unset-upstream")) =>
-        {
-            Some(GitNeed::Config)
-        }
         _ => None,
     }
 }

@@ -141,22 +141,23 @@ impl<'a> Walker<'a> {
     fn list(&mut self, node: Node, context: Context) -> Walked {
         // A chain nests to the left; flatten it, so that its length is not depth.
         let (mut first, mut links) = (node, Vec::new());
+        let mut redirects = context.redirects.to_vec();
         while first.kind() == "list" {
             let [left, operator, right] = self.children(first)[..] else {
                 self.misparsed();
                 return self.block(first, false);
             };
-            links.push((operator.kind() == "&&", right));
-            first = left;
+            links.push((operator.kind() == "&&", right, redirects));
+            (first, redirects) = self.redirected_list(left).unwrap_or((left, Vec::new()));
         }
-        links.push((true, first));
+        links.push((true, first, Vec::new()));
         self.steps.push(Step::Open(Group::Branch));
-        while let Some((after_and, part)) = links.pop() {
+        while let Some((after_and, part, redirects)) = links.pop() {
             if !after_and {
                 self.steps.extend([Step::Close, Step::Open(Group::Branch), Step::MayStop]);
             }
-            let guards_rest = after_and && links.last().is_some_and(|(and, _)| *and);
-            let redirects = if links.is_empty() { context.redirects } else { &[] };
+            let guards_rest = after_and && links.last().is_some_and(|(and, ..)| *and);
+            let redirects = &redirects;
             self.statement(
                 part,
                 Context { redirects, piped: context.piped && part == first, guards_rest },
@@ -168,6 +169,17 @@ impl<'a> Walker<'a> {
         }
         self.steps.push(Step::Close);
         Ok(())
+    }
+
+    /// The list and the redirections of `a && b >file`, so that a chain goes on through them.
+    fn redirected_list<'t>(&mut self, node: Node<'t>) -> Option<(Node<'t>, Vec<Node<'t>>)> {
+        if node.kind() != "redirected_statement" {
+            return None;
+        }
+        let children = self.children(node);
+        let (body, redirects) = children.split_first()?;
+        (body.kind() == "list" && redirects.iter().all(|it| it.kind() == "file_redirect"))
+            .then(|| (*body, redirects.to_vec()))
     }
 
     fn pipeline(&mut self, node: Node, context: Context) -> Walked {

@@ -264,6 +264,8 @@ fn everyday_work_needs_no_prompt_in_auto_and_stays_in_the_sandbox() {
         source .env && ./run.sh
         cp .env.example .env
         mkdir -p out && cd out && cmake .. && rm -rf *
+        mkdir -p out && cd out && cmake .. >log 2>&1 && make >log && rm -rf *
+        cd /tmp && mkdir p && cd p && echo 1 >f && cd .. && rm -rf p
         rm -rf build node_modules
         rm -rf build/*
         rm -rf "build/$name" build-$name
@@ -299,6 +301,8 @@ fn ordinary_git_commands_may_write_the_repository_without_a_prompt() {
         git -c user.name=A -c user.email=a@example.org commit -am '--force'
         git checkout -b feature && git stash && git stash pop
         git checkout main
+        git checkout --track origin/topic
+        git branch -u origin/main
         git reset --soft HEAD~1
         git restore --staged src/main.rs
         git clean -nd
@@ -391,6 +395,9 @@ fn what_cannot_work_in_the_sandbox_asks_once_to_leave_it() {
         cd .. && echo x > f
         echo x > links/dangling
         cp hook.sh .git/hooks/pre-commit
+        echo x >> belay.toml
+        cd src && cd .. && echo x > ../f && ls
+        cd missing && ls > f || true && echo x > ../f
     ";
     let mut policy = auto();
     policy.rules.allow = rules(&["bash(*)"]);
