@@ -56,7 +56,7 @@ def listing() -> Figures:
         if len(json.loads(listed)) != SESSIONS:
             raise RunError("the list is not complete")
         yield f"First list of {SESSIONS} sessions, which builds the index", _spread([first])
-        commands = (("--limit", "50"), ("--limit", str(SESSIONS)), ("search", "a4321z"))
+        commands = (("--limit", "50"), ("--limit", str(SESSIONS)), ("search", "a17z"))
         for arguments in commands:
             samples = [_timed(trial, "sessions", *arguments)[0] for _ in range(RUNS)]
             yield f"`sessions {' '.join(arguments)}` among {SESSIONS}", _spread(samples)
