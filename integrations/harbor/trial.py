@@ -62,7 +62,11 @@ def main(binary: str, image: str) -> None:
         }
         env = {"PYTHONPATH": str(HERE), "DEEPSEEK_API_KEY": "scripted", "HARBOR_TELEMETRY": "0"}
         words = [str(word) for option in options.items() for word in option]
-        subprocess.run(["harbor", "run", *words], env=os.environ | env, check=True)
+        (task / "belay.toml").write_text("model.max_output_tokens = 1234")
+        for kwarg in ("reasoning_effort=max", f"config={task / 'belay.toml'}"):
+            words += ["--agent-kwarg", kwarg]
+        # With podman-compose, Harbor's clean-up would delete IMAGE too.
+        subprocess.run(["harbor", "run", "--no-delete", *words], env=os.environ | env, check=True)
 
         (saved,) = jobs.glob("*/*/result.json")
         result = json.loads(saved.read_text())
@@ -71,6 +75,8 @@ def main(binary: str, image: str) -> None:
         assert result["verifier_result"]["rewards"] == {"reward": 1}
         assert result["agent_result"]["n_input_tokens"] > 0
         assert len(server.requests) == len(SCRIPT)
+        asked = server.requests[0].json()
+        assert (asked["reasoning_effort"], asked["max_tokens"]) == ("max", 1234), asked.keys()
         assert any(saved.parent.glob("agent/sessions/*/events.jsonl"))
 
 
