@@ -86,3 +86,16 @@ test("a fork starts a session from before a turn", async ({ app, belay }) => {
   await expect(app.session("translate it")).toHaveCount(2);
   expect(belay.read("src/new.py")).toBe("print(1)\n");
 });
+
+test("reverting a renamed file brings back its old name", async ({ app, model, belay }) => {
+  belay.write("old.txt", "one\ntwo\nthree\n");
+  model.on("rename", { calls: [bash("mv old.txt renamed.txt")] }, { text: "Renamed." });
+  await app.send("rename it");
+  await app.finished("Renamed.");
+  await app.panel.getByLabel("This turn", { exact: true }).check();
+  await expect(app.panel).toContainText("old.txt → renamed.txt");
+  await app.button("Revert renamed.txt").click();
+  await app.button("Revert", app.dialog).click();
+  await expect(app.dialog).toBeHidden();
+  expect([belay.read("old.txt"), belay.read("renamed.txt")]).toEqual(["one\ntwo\nthree\n", null]);
+});

@@ -69,3 +69,15 @@ test("the settings say why an MCP server failed", async ({ app, model }) => {
   await app.dialog.getByRole("tab", { name: "MCP servers" }).click();
   await expect(app.dialog.getByRole("listitem")).toHaveText(/ladder.*no-such-program.*Failed/);
 });
+
+test("saving the settings never copies a folder's own into the user's config", async ({ app, belay }) => {
+  belay.write("belay.toml", '[model]\nname = "of-the-folder"\n[permissions]\nallow = ["bash(make)"]\n');
+  await app.open();
+  await app.button("Trust this folder").click();
+  await expect(app.sidebar).toContainText("of-the-folder");
+  await app.button("Settings").click();
+  await expect(app.dialog).toContainText(/belay\.toml.* overrides this/);
+  await app.button("Save").click();
+  await expect(app.dialog.getByRole("status")).toHaveText("Saved");
+  expect(belay.config()).toContain('name = "scripted"');
+});

@@ -81,7 +81,7 @@ export function Chat() {
         onPointerDown={(event) => (gesture.current.dragging = event.target === event.currentTarget)}
         onPointerUp={() => (gesture.current.dragging = false)}
       >
-        <Virtualizer data={rows} shift={prepended} itemSize={64} bufferSize={400}>
+        <Virtualizer data={rows} shift={prepended} itemSize={36} bufferSize={400}>
           {(item, index) => (
             <div key={item?.seq ?? "tail"} className={`row ${item ? `row-${item.kind}` : "row-tail"}`}>
               {item ? <Row item={item} last={index === rows.length - 2} /> : <Tail />}

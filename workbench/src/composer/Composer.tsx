@@ -75,7 +75,7 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
       accept(chosen.value);
     else if (chosen && event.key === "Escape") setCaret(null);
     else if (enter) submit(event.ctrlKey || event.metaKey);
-    else if (busy && event.key === "Escape") stop();
+    else if (busy && event.key === "Escape" && !event.repeat) stop();
     else return;
     event.preventDefault();
   }

@@ -65,7 +65,7 @@ export function DiffList({ diff, sessionId, revertTo }: Props) {
           <IconButton
             icon={Undo2}
             label={t.revert(path)}
-            onClick={() => openRewind({ turnId: revertTo, path })}
+            onClick={() => openRewind({ turnId: revertTo, only: [path, file.old_path ?? []].flat() })}
           />
         )}
       </div>

@@ -16,18 +16,15 @@ const WAYS: Way[] = ["both", "files", "conversation", "fork"];
 export function RewindDialog({ state, request }: { state: SessionState; request: RewindRequest }) {
   const t = useStrings().rewind;
   const { session_id } = state;
-  const { path } = request;
-  const [way, setWay] = useState<Way>(request.fork ? "fork" : path ? "files" : "both");
+  const { only } = request;
+  const [way, setWay] = useState<Way>(request.fork ? "fork" : only ? "files" : "both");
   const [except, setExcept] = useState<string[]>([]);
   const { busy, error, run } = useAction();
 
   const turns = useQuery("turn.list", { session_id }).data?.turns.filter((turn) => !turn.rewound) ?? [];
   const at = turns.findLastIndex((turn) => turn.turn_id === (request.turnId ?? turn.turn_id));
   const turn = turns[at];
-  const params =
-    way === "fork"
-      ? null
-      : { session_id, turn_id: request.turnId, scope: way, only: path ? [path] : undefined };
+  const params = way === "fork" ? null : { session_id, turn_id: request.turnId, scope: way, only };
   const preview = useQuery("session.rewind", params && { ...params, dry_run: true });
   const files = preview.data?.files ?? [];
 
@@ -73,19 +70,19 @@ export function RewindDialog({ state, request }: { state: SessionState; request:
 
   return (
     <Dialog
-      title={path ? t.revertTitle : way === "fork" ? t.forkTitle : t.title}
+      title={only ? t.revertTitle : way === "fork" ? t.forkTitle : t.title}
       action={
         <Button
           tone="primary"
           disabled={busy || !(params ? preview.data : turn)}
           onClick={() => run(confirm)}
         >
-          {path ? t.revert : way === "fork" ? t.fork : t.confirm}
+          {only ? t.revert : way === "fork" ? t.fork : t.confirm}
         </Button>
       }
     >
       {turn && <blockquote className="quote">{turn.prompt}</blockquote>}
-      {!path && (
+      {!only && (
         <Choices
           label={t.what}
           look="segmented"
@@ -94,7 +91,7 @@ export function RewindDialog({ state, request }: { state: SessionState; request:
           onChange={setWay}
         />
       )}
-      {turn && <p className="muted">{path ? t.revertEffect : t.effects[way](turns.length - at)}</p>}
+      {turn && <p className="muted">{only ? t.revertEffect : t.effects[way](turns.length - at)}</p>}
       {list(
         t.byTools,
         files.filter((file) => !file.during_command),

@@ -1,6 +1,9 @@
-import type { JsonValue } from "@protocol";
+import type { JsonValue, Settings } from "@protocol";
 import { rpc } from "../rpc/client";
 import { useQuery } from "../rpc/useQuery";
+
+/** With no workspace at all, belay would read the one that it was started in. */
+const NO_PROJECT = "/";
 
 export interface SettingsView {
   file: string;
@@ -11,18 +14,20 @@ export interface SettingsView {
 }
 
 export function useSettings(workspace?: string): { settings?: SettingsView; error?: string } {
-  const { data, error } = useQuery("settings.get", { workspace });
-  if (!data) return { error };
-  const find = (key: string) => data.settings.find((setting) => setting.key === key);
+  // Forms show the user's own values, so that saving never copies a folder's settings into them.
+  const { data, error } = useQuery("settings.get", { workspace: NO_PROJECT });
+  const here = useQuery("settings.get", workspace ? { workspace } : null).data ?? data;
+  if (!data || !here) return { error };
+  const find = (key: string, { settings }: Settings) => settings.find((setting) => setting.key === key);
   const settings: SettingsView = {
     file: data.user_config,
-    notices: data.notices,
+    notices: here.notices,
     text(key) {
-      const value = find(key)?.value;
+      const value = find(key, data)?.value;
       return typeof value === "string" ? value : "";
     },
     overriddenBy(key) {
-      const source = find(key)?.source;
+      const source = find(key, here)?.source;
       return source === "default" || source?.includes(data.user_config) ? undefined : source;
     },
   };

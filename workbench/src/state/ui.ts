@@ -6,8 +6,8 @@ import { messageOf } from "../rpc/client";
 export interface RewindRequest {
   /** By default, the last turn. */
   turnId?: number;
-  /** Take back this file alone. */
-  path?: string;
+  /** Take back one file alone: its path, and its old one if it was renamed. */
+  only?: string[];
   fork?: boolean;
 }
 
