@@ -119,6 +119,10 @@ impl<'a> Keeper<'a> {
         let _ = self.channel.send(&Report::Ended { status, killed, set_aside }, &[]);
         if self.run.remote.is_some() {
             self.outwait_engine();
+            if killed {
+                // A container that was being removed refuses the kill, and its tree ends later.
+                self.sweep();
+            }
         }
     }
 
