@@ -6,6 +6,7 @@
 mod command;
 mod file;
 mod finding;
+mod glob;
 mod paths;
 mod policy;
 mod program;

@@ -246,7 +246,8 @@ impl<'a> Call<'a> {
             .iter()
             .map(|word| word.known().map(str::to_owned));
         let words: Vec<String> = words.collect::<Option<_>>()?;
-        Rule::for_command(Prefix { words, exact: rule_words.is_none() })
+        let prefix = Prefix { words, exact: rule_words.is_none() };
+        self.is_covered_by(&prefix).then(|| Rule::for_command(prefix))?
     }
 
     fn shown(&self) -> String {

@@ -2,12 +2,14 @@
 
 mod access;
 mod call;
+mod metered;
 mod place;
 mod tree_scan;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use metered::Metered;
 use place::{Place, Places};
 
 use crate::file::Located;
@@ -24,7 +26,7 @@ const MAX_NESTED_COMMANDS: usize = 8;
 /// The judgement of one command line, in progress.
 struct Line<'a, P> {
     policy: &'a Policy,
-    paths: &'a P,
+    paths: &'a Metered<'a, P>,
     findings: Vec<Finding>,
     only_reads: bool,
     writes_git: bool,
@@ -35,7 +37,7 @@ struct Line<'a, P> {
     places: Places,
     /// What its `mkdir` commands will have made.
     made: HashSet<PathBuf>,
-    expander: Expander<'a, P>,
+    expander: Expander<'a, Metered<'a, P>>,
     budget: Budget,
     scan_entries_left: usize,
     depth: usize,
@@ -48,6 +50,7 @@ pub(crate) fn judge(
     paths: &impl Paths,
 ) -> Verdict {
     let start = Located { named: policy.workspace.clone(), real: policy.workspace.clone() };
+    let paths = &Metered::new(paths);
     let mut line = Line {
         policy,
         paths,
@@ -99,6 +102,9 @@ impl<P: Paths> Line<'_, P> {
                 Step::MayStop => self.places.may_stop(),
                 Step::Close if self.places.close() => {}
                 Step::Close => self.unclear("`cd` in a loop", false),
+            }
+            if self.paths.is_spent() {
+                return Err(TooComplex);
             }
         }
         Ok(())

@@ -4,8 +4,6 @@ use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use globset::Glob;
-
 use super::Line;
 use crate::file::Located;
 use crate::program::Filter;
@@ -90,5 +88,5 @@ fn is_listed(names: &[String], name: &OsStr) -> bool {
 }
 
 fn matches(glob: &str, name: &OsStr) -> Option<bool> {
-    Some(Glob::new(glob).ok()?.compile_matcher().is_match(name))
+    Some(crate::glob::parse(glob).ok()?.compile_matcher().is_match(name))
 }

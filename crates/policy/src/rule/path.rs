@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use globset::{Glob, GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobMatcher};
 
 use crate::paths::normalize;
 
@@ -94,9 +94,8 @@ impl FromStr for PathPattern {
             }
         }
         let rest = (!matches!(rest, "" | "**"))
-            .then(|| GlobBuilder::new(rest).literal_separator(true).build().map(Box::new))
-            .transpose()
-            .map_err(|error| error.kind().to_string())?;
+            .then(|| crate::glob::parse(rest).map(Box::new))
+            .transpose()?;
         Ok(Self { text: text.to_owned(), base: base.into(), rest, matcher: OnceLock::new() })
     }
 }

@@ -10,7 +10,7 @@ mod word;
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
-use tree_sitter::{ParseOptions, Parser, Tree};
+use tree_sitter::{Decode, ParseOptions, ParseState, Parser, Tree};
 
 pub(crate) use expand::{Arg, Expander};
 pub(crate) use word::{Origin, Word};
@@ -19,8 +19,13 @@ pub(crate) use word::{Origin, Word};
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 100;
 const MAX_WORDS: usize = 20_000;
-/// Caps the parser's reads and progress reports, as some broken input makes it rescan endlessly.
-const MAX_PARSER_WORK: usize = 60_000;
+/// In hundreds of the parser's operations, which is when it reports progress.
+const MAX_PARSER_STEPS: usize = 3000;
+/// What a step costs after a syntax error, or in a pipeline: one that ends in an error takes time
+/// by the square of its length, with no report on the way.
+const HARD_STEP: usize = 8;
+/// Some broken input makes the lexer rescan endlessly.
+const MAX_PARSER_READS: usize = 32_000;
 const CHUNK_BYTES: usize = 256;
 
 #[derive(Debug)]
@@ -80,12 +85,18 @@ pub(crate) struct TooComplex;
 pub(crate) struct Budget {
     bytes: usize,
     words: usize,
-    parser_work: usize,
+    parser_steps: usize,
+    parser_reads: usize,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { bytes: MAX_SCRIPT_BYTES, words: MAX_WORDS, parser_work: MAX_PARSER_WORK }
+        Self {
+            bytes: MAX_SCRIPT_BYTES,
+            words: MAX_WORDS,
+            parser_steps: MAX_PARSER_STEPS,
+            parser_reads: MAX_PARSER_READS,
+        }
     }
 }
 
@@ -104,19 +115,36 @@ fn parse(script: &str, budget: &mut Budget) -> Result<Tree, TooComplex> {
         });
     }
     budget.bytes = budget.bytes.checked_sub(script.len()).ok_or(TooComplex)?;
-    let work = std::cell::Cell::new(budget.parser_work);
-    let spend = || work.replace(work.get().saturating_sub(1)) > 0;
+    let Budget { parser_reads, parser_steps, .. } = budget;
     let mut read = |at: usize, _| {
-        let rest = script.as_bytes().get(at..).filter(|_| spend()).unwrap_or_default();
+        *parser_reads = parser_reads.saturating_sub(1);
+        let rest = script.as_bytes().get(at..).filter(|_| *parser_reads > 0).unwrap_or_default();
         &rest[..rest.len().min(CHUNK_BYTES)]
     };
-    let mut progress =
-        |_: &_| if spend() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let mut reached = 0;
+    let mut progress = |state: &ParseState| {
+        let at = state.current_byte_offset().clamp(reached, script.len());
+        let passed = &script.as_bytes()[std::mem::replace(&mut reached, at)..at];
+        let cost = if state.has_error() || passed.contains(&b'|') { HARD_STEP } else { 1 };
+        *parser_steps = parser_steps.saturating_sub(cost);
+        if *parser_steps > 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
     let tree = PARSER.with_borrow_mut(|parser| {
         parser.reset();
         let options = ParseOptions::new().progress_callback(&mut progress);
-        parser.parse_with_options(&mut read, None, Some(options))
+        parser.parse_custom_encoding::<Bytes, _, _>(&mut read, None, Some(options))
     });
-    budget.parser_work = work.get();
-    tree.filter(|_| budget.parser_work > 0).ok_or(TooComplex)
+    tree.filter(|_| budget.parser_reads > 0).ok_or(TooComplex)
+}
+
+/// Shows the grammar each byte outside ASCII as one mark that is neither a letter nor a space, which
+/// is how bash splits words. Its scanner passes characters to C's `isdigit`, which reads out of
+/// bounds for any above 255.
+struct Bytes;
+
+impl Decode for Bytes {
+    fn decode(bytes: &[u8]) -> (i32, u32) {
+        let byte = bytes.first().copied().filter(u8::is_ascii);
+        (byte.map_or('¿' as i32, i32::from), 1)
+    }
 }

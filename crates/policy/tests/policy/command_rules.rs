@@ -157,3 +157,8 @@ fn bash_ask_and_deny_cover_every_command_that_no_rule_allows() {
         expect(&policy, Allow, "cargo test");
     }
 }
+
+#[test]
+fn no_rule_is_offered_that_would_not_stop_the_question() {
+    check(&unsandboxed(), "a= b=1\n a=1 b=2 c=3", |verdict| verdict.rules.is_empty());
+}
