@@ -71,11 +71,14 @@ pub(super) struct ChatStream {
     reasoning_details: Vec<Map<String, Value>>,
     extra_content: Option<Value>,
     finished: bool,
+    /// Text or a call came after the last finish reason, which some hosts give with each call.
+    went_on: bool,
 }
 
 impl Decoder for ChatStream {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Flow {
         if data == "[DONE]" {
+            self.went_on = false;
             return Ok(ControlFlow::Break(()));
         }
         // Gemini wraps an error in an array.
@@ -105,7 +108,7 @@ impl Decoder for ChatStream {
     }
 
     fn finish(mut self: Box<Self>, reply: &mut Reply) -> Result<Option<Value>, Failure> {
-        if !self.finished {
+        if !self.finished || self.went_on {
             return Err(Failure::cut());
         }
         if is_cut_short(reply.stop) {
@@ -134,6 +137,8 @@ impl Decoder for ChatStream {
 
 impl ChatStream {
     fn add(&mut self, delta: Delta<'_>, reply: &mut Reply) -> Result<(), Failure> {
+        self.went_on |= !str_of(&delta.content).is_empty()
+            || delta.tool_calls.as_ref().is_some_and(|calls| !calls.is_empty());
         reply.text.push_str(str_of(&delta.content));
         if !str_of(&delta.refusal).is_empty() {
             reply.text.push_str(str_of(&delta.refusal));
@@ -227,7 +232,7 @@ impl ChatStream {
             }
             _ => {}
         }
-        self.finished = true;
+        (self.finished, self.went_on) = (true, false);
         Ok(())
     }
 }

@@ -1,6 +1,5 @@
 //! Replies of Anthropic Messages.
 
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use serde::Deserialize;
@@ -31,14 +30,16 @@ struct Delta<'a> {
 }
 
 struct Block {
+    index: u64,
     members: Map<String, Value>,
     arguments: String,
 }
 
 #[derive(Default)]
 pub(super) struct MessagesStream {
-    /// By index, since llama.cpp starts a block before it stops the last.
-    blocks: BTreeMap<u64, Block>,
+    /// A delta goes to the last block with its index, since llama.cpp starts a block before it
+    /// stops the last. An index that is used again replaces nothing.
+    blocks: Vec<Block>,
     finished: bool,
 }
 
@@ -72,12 +73,13 @@ impl Decoder for MessagesStream {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn finish(self: Box<Self>, reply: &mut Reply) -> Result<Option<Value>, Failure> {
+    fn finish(mut self: Box<Self>, reply: &mut Reply) -> Result<Option<Value>, Failure> {
         if !self.finished {
             return Err(Failure::cut());
         }
         let mut blocks = Vec::new();
-        for Block { members, mut arguments } in self.blocks.into_values() {
+        self.blocks.sort_by_key(|block| block.index);
+        for Block { members, mut arguments, .. } in self.blocks {
             let block = Value::Object(members);
             match text_at(&block, "type") {
                 "text" if text_at(&block, "text").trim().is_empty() => continue,
@@ -107,12 +109,12 @@ impl MessagesStream {
         let members = block.as_object().ok_or_else(|| Failure::malformed("a block is missing"))?;
         reply.text.push_str(text_at(block, "text"));
         reply.thinking.push_str(text_at(block, "thinking"));
-        self.blocks.insert(index, Block { members: members.clone(), arguments: String::new() });
+        self.blocks.push(Block { index, members: members.clone(), arguments: String::new() });
         Ok(())
     }
 
     fn add(&mut self, index: u64, delta: &Delta<'_>, reply: &mut Reply) -> Result<(), Failure> {
-        let block = self.blocks.get_mut(&index);
+        let block = self.blocks.iter_mut().rfind(|block| block.index == index);
         let block = block.ok_or_else(|| Failure::malformed("a delta came before its block"))?;
         reply.text.push_str(str_of(&delta.text));
         reply.thinking.push_str(str_of(&delta.thinking));

@@ -207,3 +207,33 @@ async fn refusals_and_pauses_are_told_apart_from_an_answer() {
         assert_eq!(replay(dialect, step).await.0.stop, stop);
     }
 }
+
+#[tokio::test]
+async fn a_chat_that_goes_on_after_a_finish_reason_is_whole_only_if_it_ends_again() {
+    let finish = json!({"choices": [{"finish_reason": "tool_calls"}]});
+    let call = json!({"tool_calls": [{"id": "a", "function": {"name": "read"}}]});
+    for delta in [call, json!({"content": "more"})] {
+        let cut = format!("data: {finish}\n\ndata: {}\n\n", json!({"choices": [{"delta": delta}]}));
+        let (_server, mut talk) = Talk::start(Dialect::Compatible, [Step::raw(cut.clone())]);
+        assert!(talk.failure().await.message.contains("before the reply was complete"));
+        for end in ["[DONE]".to_owned(), finish.to_string()] {
+            let (reply, _) =
+                replay(Dialect::Compatible, Step::raw(format!("{cut}data: {end}"))).await;
+            assert!(reply.text == "more" || reply.calls.len() == 1);
+        }
+    }
+}
+
+#[tokio::test]
+async fn blocks_that_share_an_index_are_all_kept() {
+    let calls = ["1", "2"].into_iter().flat_map(|n| {
+        let block = json!({"type": "tool_use", "id": n, "name": "read"});
+        let delta = json!({"partial_json": format!("{{\"n\":{n}}}")});
+        [
+            json!({"type": "content_block_start", "index": 0, "content_block": block}),
+            json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        ]
+    });
+    let step = stream(calls.chain([json!({"type": "message_stop"})]));
+    assert_eq!(arguments(&replay(Dialect::Anthropic, step).await.0), ["{\"n\":1}", "{\"n\":2}"]);
+}
