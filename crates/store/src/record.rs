@@ -10,6 +10,8 @@ use crate::error::{Error, Result};
 
 pub const VERSION: u64 = 1;
 pub const MAX_LINE_BYTES: usize = 256 << 20;
+/// No record ends past this number, so that sums of numbers cannot overflow.
+pub const MAX_SEQ: u64 = u64::MAX / 4;
 pub const OPENING: &str = r#"{"seq":"#;
 const SEAL_BYTES: usize = r#","crc":"00000000"}"#.len();
 const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -93,7 +95,8 @@ impl<'a> Record<'a> {
             return Err("the record does not match its checksum");
         }
         let record: Self = serde_json::from_slice(line).map_err(|_| NOT_A_RECORD)?;
-        if record.seq.saturating_add(record.lost) > u64::MAX / 4 {
+        let count = record.lost.saturating_add(record.events.len() as u64);
+        if record.seq.saturating_add(count) > MAX_SEQ {
             return Err("the record's number is out of range");
         }
         Ok(Self { end_offset, crc, ..record })
@@ -116,10 +119,14 @@ pub fn version_in(line: &[u8]) -> Option<u64> {
 
 /// Adds one record to `out`.
 pub fn encode(out: &mut Vec<u8>, seq: u64, at: u64, events: &[impl Serialize]) -> Result<()> {
+    if seq.saturating_add(events.len() as u64) > MAX_SEQ {
+        return Err(Error::Unrecordable(format!("event number {seq} is out of range")));
+    }
     let start = out.len();
     let _ = write!(out, r#"{OPENING}{seq},"at":{at},"events":"#);
     serde_json::to_writer(&mut *out, events)
         .map_err(|error| Error::Unrecordable(error.to_string()))?;
+    disguise_openings(out, start + OPENING.len());
     let body = &mut out[start..];
     if body.len() + SEAL_BYTES >= MAX_LINE_BYTES {
         let why = format!("a record of {} bytes is over the limit of 256 MiB", body.len());
@@ -131,6 +138,15 @@ pub fn encode(out: &mut Vec<u8>, seq: u64, at: u64, events: &[impl Serialize]) -
     }
     seal(out, start);
     Ok(())
+}
+
+/// Events hold JSON from providers and MCP servers. Were a part of it to open as a record does,
+/// salvage could take it for one. That text is never inside a string, so a space changes no value.
+fn disguise_openings(out: &mut Vec<u8>, from: usize) {
+    if let Some(first) = memchr::memmem::find(&out[from..], OPENING.as_bytes()) {
+        let rest = out.split_off(from + first);
+        out.extend(String::from_utf8_lossy(&rest).replace(OPENING, r#"{ "seq":"#).bytes());
+    }
 }
 
 /// The record that stands for `lost` events.

@@ -86,7 +86,7 @@ impl Store {
             }
             if ends_badly {
                 gaps.push(Gap { first_seq: seq, last_seq: None });
-                out.write_all(&record::encode_gap(seq, at, 1))?;
+                out.write_all(&record::encode_gap(seq, at, u64::from(seq < record::MAX_SEQ)))?;
             }
             Ok(())
         })?;

@@ -1,6 +1,7 @@
 use std::fs;
 
 use belay_store::{Error, Gap};
+use serde_json::{Value, json};
 
 use crate::{Home, ID, append, walk};
 
@@ -122,4 +123,40 @@ fn a_newer_log_is_refused_untouched() {
     let errors = [store.open_owner(ID).err(), store.open_reader(ID).err(), store.salvage(ID).err()];
     assert!(errors.iter().all(|error| matches!(error, Some(Error::Newer { version: 2, .. }))));
     assert_eq!(home.text(), before);
+}
+
+/// A record with the right checksum.
+fn sealed(seq: u64) -> String {
+    let body = format!(r#"{{"seq":{seq},"at":0,"events":[{{"n":{seq}}}]"#);
+    format!(r#"{body},"crc":"{:08x}"}}"#, crc32fast::hash(body.as_bytes()))
+}
+
+#[test]
+fn salvage_never_takes_part_of_an_event_for_a_record() {
+    let home = Home::with_records(&[1]);
+    let inner: Value = serde_json::from_str(&sealed(3)).unwrap();
+    let event = json!({"n": 2, "schema": inner});
+    let mut log = home.store.open_owner(ID).unwrap();
+    log.append(2, 2, &[&event]).unwrap();
+    append(&mut log, 1);
+    drop(log);
+    let stored = home.store.open_reader(ID).unwrap().event(2).unwrap().unwrap();
+    assert_eq!(serde_json::from_str::<Value>(stored.json.get()).unwrap(), event);
+
+    home.resave(|text| text.replace("schema", "scheme"));
+    home.store.salvage(ID).unwrap();
+    assert_eq!(home.store.open_reader(ID).unwrap().event(3).unwrap().unwrap().at, 3);
+}
+
+#[test]
+fn nothing_is_written_with_a_number_too_large_to_read_back() {
+    for seq in u64::MAX / 4 - 2..u64::MAX / 4 + 2 {
+        let home = Home::with_records(&[1]);
+        home.resave(|text| format!("{text}{}\nrubbish\n", sealed(seq)));
+        home.store.salvage(ID).unwrap();
+        let mut log = home.store.open_owner(ID).unwrap();
+        let appended = log.append(log.position().seq, 0, &[1, 2]);
+        assert!(matches!(appended, Ok(_) | Err(Error::Unrecordable(_))));
+        home.store.verify(ID).unwrap();
+    }
 }
