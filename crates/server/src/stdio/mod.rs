@@ -1,5 +1,7 @@
 //! One message a line, on stdin and stdout.
 
+#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
+
 mod streams;
 
 use std::io;
@@ -54,6 +56,16 @@ pub(crate) async fn carry(server: Server, channel: Channel) -> io::Result<Option
         let _ = tokio::time::timeout(FAREWELL, talking).await;
     }
     Ok(warning)
+}
+
+/// For the `protocol` fuzz target.
+#[cfg(fuzzing)]
+pub async fn read_bytes(
+    input: Vec<u8>,
+    messages: mpsc::Sender<String>,
+    refusals: mpsc::Sender<String>,
+) {
+    read_messages(&input[..], messages, refusals).await;
 }
 
 async fn read_messages(
