@@ -79,6 +79,11 @@ impl Feed {
         self.present.lock().control.clone()
     }
 
+    fn last_seq(&self, store: &Store) -> Result<Seq> {
+        self.control()
+            .map_or_else(|| History::open(store, &self.id)?.last_seq(), |control| Ok(control.seq))
+    }
+
     pub fn owner_changed(&self, control: Option<&Control>, failure: Option<&str>) {
         let mut present = self.present.lock();
         *present = Present { control: control.cloned().map(Arc::new), ..Present::default() };
@@ -140,7 +145,6 @@ impl Feed {
 pub struct Follower {
     feed: Arc<Feed>,
     store: Store,
-    history: History,
     /// The last event yielded.
     cursor: Seq,
     updates: broadcast::Receiver<Update>,
@@ -155,18 +159,13 @@ pub struct Follower {
 
 impl Follower {
     pub(crate) fn new(feed: Arc<Feed>, store: &Store, after: Option<Seq>) -> Result<Self> {
-        let history = History::open(store, &feed.id)?;
         let updates = feed.updates.subscribe();
-        let last = match feed.control() {
-            Some(control) => control.seq,
-            None => history.last_seq()?,
-        };
+        let last = feed.last_seq(store)?;
         let cursor = after.map_or(last, |after| after.min(last));
         let (store, owned, ready) = (store.clone(), store.is_owned(&feed.id), VecDeque::new());
         let mut follower = Self {
             feed,
             store,
-            history,
             cursor,
             updates,
             told: 0,
@@ -185,7 +184,7 @@ impl Follower {
     }
 
     pub fn last_seq(&self) -> Result<Seq> {
-        self.feed.control().map_or_else(|| self.history.last_seq(), |control| Ok(control.seq))
+        self.feed.last_seq(&self.store)
     }
 
     /// Whether nothing more is waiting.
@@ -248,12 +247,10 @@ impl Follower {
     }
 
     fn read_log(&mut self) -> Result<()> {
-        if self.feed.control().is_none() {
-            // A salvage replaces the file.
-            self.history = History::open(&self.store, &self.feed.id)?;
-        }
-        let mut events = Vec::new();
-        let more = self.history.forward(self.cursor, |logged| {
+        // Opened afresh, since a salvage replaces the file.
+        let history = History::open(&self.store, &self.feed.id)?;
+        let (end, mut events) = (history.last_seq()?, Vec::new());
+        let more = history.forward(self.cursor, |logged| {
             events.push(logged);
             if events.len() < EVENTS_PER_READ {
                 ControlFlow::Continue(())
@@ -261,24 +258,22 @@ impl Follower {
                 ControlFlow::Break(())
             }
         })?;
-        match events.last() {
-            Some(last) => self.cursor = last.seq,
-            // Only numbers that damage took are left.
-            None if self.history.last_seq()? > self.cursor => {
-                let last = self.history.last_seq()?;
-                if self.history.forward(self.cursor, |_| ControlFlow::Break(()))?.is_none() {
-                    self.cursor = last;
-                }
-            }
-            None => {}
-        }
+        self.cursor = events.last().map_or(self.cursor, |last| last.seq);
         if !events.is_empty() {
             self.ready.push_back(Update::Recorded(events.into()));
         }
         if more.is_none() {
+            // Past any numbers that damage took from the end.
+            self.cursor = self.cursor.max(end);
             self.rejoin();
         }
         Ok(())
+    }
+
+    fn log_has_more(&self) -> bool {
+        History::open(&self.store, &self.feed.id)
+            .and_then(|log| log.last_seq())
+            .is_ok_and(|last| last > self.cursor)
     }
 
     /// Goes back to following the actor, unless it has got ahead again.
@@ -287,7 +282,7 @@ impl Follower {
         self.told = match &present.control {
             Some(control) if control.seq > self.cursor => return,
             Some(control) => control.seq,
-            None if self.history.last_seq().is_ok_and(|last| last > self.cursor) => return,
+            None if self.log_has_more() => return,
             None => self.cursor,
         };
         self.behind = false;

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use belay_config::{Loaded, McpTransport, Overrides, SavedRules, all_known_keys};
-use belay_exec::{Backend, ContainerOptions, Enforcement, Executor, Level, Spec};
+use belay_exec::{Enforcement, Executor, Level, Spec};
 use belay_guidance::agents::{self, Agent};
 use belay_guidance::skills::{self, Skill};
 use belay_guidance::{Found, Places};
 use belay_mcp::Hub;
 use belay_memory::Memory;
-use belay_policy::{Disk, Paths, Redactor, Sandbox, WORKSPACE_CONFIG_FILES, is_secret_file};
+use belay_policy::{Disk, Paths, Redactor, WORKSPACE_CONFIG_FILES};
 use belay_session::{Control, Image};
 use belay_store::Blobs;
-use belay_tools::Workspace;
+use belay_tools::{ResolvedPath, Workspace};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -25,7 +25,7 @@ use crate::permissions::{Grants, Permissions, Scope};
 use crate::snapshots::Snapshots;
 use crate::steps::Steps;
 use crate::tools::mcp::Supervised;
-use crate::{Engine, Error, Result, Session, blocking};
+use crate::{Engine, Error, Result, Session, Surroundings, blocking};
 
 /// What happens when the policy says "ask".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,69 +43,6 @@ pub struct Options {
     pub on_ask: OnAsk,
     pub keep_jobs: bool,
     pub mcp_servers: Vec<belay_mcp::Server>,
-}
-
-/// What a workspace and its configuration offer, before any session is there.
-pub struct Surroundings {
-    pub loaded: Arc<Loaded>,
-}
-
-impl Surroundings {
-    pub fn backend(&self) -> Result<Backend> {
-        let config = &self.loaded.config.sandbox;
-        Ok(match config.backend {
-            belay_config::Backend::Off => Backend::Off,
-            belay_config::Backend::Native => Backend::native(),
-            belay_config::Backend::Container => {
-                let image = config.image.as_ref().ok_or_else(|| {
-                    Error::config("the container sandbox needs an image; set sandbox.image")
-                })?;
-                let usual = ContainerOptions::new(image);
-                Backend::Container(ContainerOptions {
-                    engine: config.engine.clone(),
-                    memory_mb: config.memory.map_or(usual.memory_mb, |bytes| bytes.0 >> 20),
-                    max_processes: config.pids.unwrap_or(usual.max_processes),
-                    cpus: config.cpus,
-                    ..usual
-                })
-            }
-        })
-    }
-
-    /// Really tries the sandbox, and fails if it cannot start.
-    pub fn enforcement(&self) -> Result<Enforcement> {
-        belay_exec::probe(&self.backend()?).map_err(Error::config)
-    }
-
-    pub fn policy(&self, level: Level) -> belay_policy::Policy {
-        self.loaded.policy(match level {
-            Level::Off => Sandbox::None,
-            Level::LandlockOnly => Sandbox::Partial,
-            Level::Full | Level::Seatbelt | Level::Container => Sandbox::Full,
-        })
-    }
-
-    pub fn places(&self, workspace: &Path) -> Places {
-        let dirs = &self.loaded.dirs;
-        Places::new(workspace, &dirs.config, dirs.home.as_deref(), is_secret_file)
-    }
-
-    pub fn memory(&self) -> Memory {
-        let workspace = &self.loaded.workspace;
-        let project =
-            belay_guidance::repository_root(workspace).unwrap_or_else(|| workspace.clone());
-        Memory::new(&self.loaded.dirs.data.join("memory.sqlite"), &project)
-    }
-
-    pub fn sandbox_name(level: Level) -> &'static str {
-        match level {
-            Level::Full => "native",
-            Level::LandlockOnly => "landlock",
-            Level::Seatbelt => "seatbelt",
-            Level::Container => "container",
-            Level::Off => "off",
-        }
-    }
 }
 
 /// Shared by a session's actor and the tasks that it starts.
@@ -201,7 +138,7 @@ impl Kit {
         let scope = Scope {
             workspace: root.into(),
             readable: readable.clone(),
-            temp_dir: Default::default(),
+            temp_dirs: Default::default(),
             read_only,
         };
         let permissions = Arc::new(Permissions {
@@ -228,7 +165,7 @@ impl Kit {
                 None => Executor::new(spec),
             });
         if enforcement.level != Level::Off {
-            permissions.scope.temp_dir.get_or_init(|| executor.temp_dir().into());
+            permissions.scope.temp_dirs.get_or_init(|| executor.temp_dirs());
         }
         let mcp = match parent {
             Some(parent) => parent.kit.mcp.clone(),
@@ -268,6 +205,14 @@ impl Kit {
             places,
             skills,
         })
+    }
+
+    /// Where a path that the model wrote leads. Its commands have a `/tmp` of their own.
+    pub fn resolve(&self, path: &str) -> ResolvedPath {
+        let resolved = self.workspace.resolve(path);
+        self.executor
+            .locate(resolved.as_path())
+            .map_or(resolved, |own| self.workspace.resolve(&own.to_string_lossy()))
     }
 
     pub fn redact(&self, text: &str) -> String {

@@ -24,6 +24,7 @@ mod recovery;
 mod rewind;
 mod snapshots;
 mod steps;
+mod surroundings;
 mod text;
 mod tools;
 mod turns;
@@ -37,8 +38,9 @@ pub use engine::{Change, Engine, Home};
 pub use error::{Error, Result};
 pub use feed::{Follower, Live, Update};
 pub use history::{History, Logged};
-pub use kit::{OnAsk, Options, Surroundings};
+pub use kit::{OnAsk, Options};
 pub use rewind::{RewindOutcome, RewindRequest};
+pub use surroundings::Surroundings;
 pub use text::{first_line, head_and_tail};
 pub use turns::{Outline, TurnSummary};
 

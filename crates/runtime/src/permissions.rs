@@ -32,7 +32,7 @@ pub(crate) struct Permissions {
 pub(crate) struct Scope {
     pub workspace: PathBuf,
     pub readable: Vec<PathBuf>,
-    pub temp_dir: std::sync::OnceLock<PathBuf>,
+    pub temp_dirs: std::sync::OnceLock<Vec<PathBuf>>,
     pub read_only: bool,
 }
 
@@ -61,7 +61,7 @@ impl Permissions {
         policy.rules.allow.extend(grants.for_session.iter().filter_map(|rule| rule.parse().ok()));
         policy.workspace.clone_from(&self.scope.workspace);
         policy.readable.extend_from_slice(&self.scope.readable);
-        policy.writable.extend(self.scope.temp_dir.get().cloned());
+        policy.writable.extend(self.scope.temp_dirs.get().into_iter().flatten().cloned());
         if self.scope.read_only {
             policy.mode = Mode::ReadOnly;
         }

@@ -6,13 +6,11 @@ use serde_json::Value;
 
 use crate::support::BELAY;
 
-fn world(provider: &str) -> World {
+fn use_local_model(world: &World, provider: &str) {
     let url = std::env::var("BELAY_LOCAL_MODEL_URL").unwrap_or("http://127.0.0.1:18089/v1".into());
-    let world = World::new([]);
     world.configure(&format!(
         "[model]\nprovider = {provider:?}\nname = 'local'\nbase_url = {url:?}\nmax_output_tokens = 200\nidle_timeout_ms = 0\n[session]\nmax_steps = 4"
     ));
-    world
 }
 
 /// A small model on a CPU takes longer than the test kit waits.
@@ -31,7 +29,8 @@ fn events(world: &World, args: &[&str]) -> Vec<Value> {
 #[ignore = "needs the local model"]
 fn a_real_model_completes_a_tool_using_turn_on_every_wire_format() {
     for provider in ["openai-compatible", "openai", "anthropic"] {
-        let world = world(provider);
+        let world = World::new([]);
+        use_local_model(&world, provider);
         world.write("note.txt", "The code word is marmalade.\n");
         let events =
             events(&world, &["Use the read tool on the file note.txt and tell me the code word."]);
@@ -46,19 +45,17 @@ fn a_real_model_completes_a_tool_using_turn_on_every_wire_format() {
 #[test]
 #[ignore = "needs the local model"]
 fn a_real_model_with_an_8k_window_gets_through_a_compaction() {
-    // belay is not told of the window, so it has to learn it from the server's own refusal.
-    let world = world("openai-compatible");
-    let story = |animal: &str| {
-        (0..230).map(|day| format!("On day {day} the {animal} walked. ")).collect::<String>()
-    };
-    let mut all =
-        events(&world, &[&format!("{}\nWithout any tool, name the animal.", story("fox"))]);
-    for animal in ["owl", "yak"] {
-        all.extend(events(
-            &world,
-            &["--continue", &format!("{}\nWithout any tool, name the animal.", story(animal))],
-        ));
+    // The scripted server builds the history, which would take the real one many minutes.
+    let world = World::new([]);
+    for animal in ["fox", "owl", "yak", "elk", "cat", "emu"] {
+        let story: String =
+            (0..150).map(|day| format!("On day {day} the {animal} walked. ")).collect();
+        let flags = if animal == "fox" { vec!["run"] } else { vec!["run", "--continue"] };
+        world.run(BELAY, flags.into_iter().chain([story.as_str()])).success();
     }
+    // belay is not told of the window, so it has to learn it from the server's own refusal.
+    use_local_model(&world, "openai-compatible");
+    let all = events(&world, &["--continue", "Without any tool, name the last animal."]);
     let compacted =
         all.iter().position(|event| event["type"] == "compacted").expect("a compaction");
     assert!(all[compacted..].iter().any(|event| event["type"] == "message"));

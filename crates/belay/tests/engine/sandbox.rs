@@ -172,3 +172,15 @@ fn promise_7_a_sandbox_that_a_flag_turned_on_stays_on_when_the_session_is_resume
     resume(&world, "again").success();
     assert!(!world.home.join("outside").exists() && last_result(&world).contains("Read-only"));
 }
+
+#[test]
+fn what_a_command_leaves_in_tmp_stays_off_the_host_and_can_be_read_unasked() {
+    let path = format!("/tmp/out-{}", fastrand::u64(..));
+    let world = by_default([Step::bash(&format!("echo $((6 * 7)) > {path}")), Step::read(&path)]);
+    world.run(BELAY, ["run", "--on-ask", "pause", "go"]).success();
+    assert!(
+        last_result(&world).ends_with("42\n") && !std::path::Path::new(&path).exists(),
+        "{}",
+        last_result(&world)
+    );
+}

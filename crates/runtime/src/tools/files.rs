@@ -26,27 +26,27 @@ enum Modification {
 
 pub fn parse_read(kit: &Kit, json: &str) -> Parsed {
     let args: read::Args = arguments(json)?;
-    let path = kit.workspace.resolve(&args.path);
+    let path = kit.resolve(&args.path);
     Ok(Box::new(Read(args, path)))
 }
 
 pub fn parse_search(kit: &Kit, json: &str) -> Parsed {
     let args: search::Args = arguments(json)?;
-    let path = kit.workspace.resolve(args.path());
+    let path = kit.resolve(args.path());
     Ok(Box::new(Search(args, path)))
 }
 
 pub fn parse_write(kit: &Kit, json: &str) -> Parsed {
     let args: write::Args = arguments(json)?;
     refuse_marker(&args.content)?;
-    let path = kit.workspace.resolve(&args.path);
+    let path = kit.resolve(&args.path);
     Ok(Box::new(Modify(Modification::Write(args), path)))
 }
 
 pub fn parse_edit(kit: &Kit, json: &str) -> Parsed {
     let args: edit::Args = arguments(json)?;
     refuse_marker(&args.new_text)?;
-    let path = kit.workspace.resolve(&args.path);
+    let path = kit.resolve(&args.path);
     Ok(Box::new(Modify(Modification::Edit(args), path)))
 }
 
