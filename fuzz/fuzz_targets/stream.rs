@@ -71,7 +71,7 @@ fn read<'a>(
 /// A second, lenient reading: whether some event ends the reply, and no piece of a call follows it.
 fn may_be_complete(kind: ProviderKind, body: &[u8]) -> bool {
     let text = String::from_utf8_lossy(body).replace("\r\n", "\n").replace('\r', "\n");
-    let mut ended = false;
+    let (mut had_reason, mut ended) = (false, false);
     for event in text.split("\n\n") {
         let lines = event.lines().map(|line| line.trim_start_matches('\u{feff}'));
         let data =
@@ -79,7 +79,8 @@ fn may_be_complete(kind: ProviderKind, body: &[u8]) -> bool {
         let data = data.trim_ascii();
         let Ok(json) = serde_json::from_str::<Value>(data) else {
             // The decoders skip members that would not parse as values.
-            if serde_json::from_str::<IgnoredAny>(data).is_ok() || (ended && data == "[DONE]") {
+            if serde_json::from_str::<IgnoredAny>(data).is_ok() || (had_reason && data == "[DONE]")
+            {
                 return true;
             }
             continue;
@@ -91,7 +92,7 @@ fn may_be_complete(kind: ProviderKind, body: &[u8]) -> bool {
             (ProviderKind::OpenAi | ProviderKind::Anthropic, _) => {}
             _ if choice.is_array() => return true,
             _ if choice["finish_reason"].as_str().is_some_and(|why| !why.is_empty()) => {
-                ended = true
+                (had_reason, ended) = (true, true)
             }
             _ if event.contains("ping") => {}
             _ => ended &= choice["delta"]["tool_calls"][0].is_null(),
