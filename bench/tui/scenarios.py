@@ -76,7 +76,12 @@ class Stage:
         self.server.play(script)
         pane.send("go")
         pane.rest(0.5)
-        pane.send("\r")
+        # Codex ignores Enter until its session has started.
+        for _ in range(30):
+            pane.send("\r")
+            time.sleep(1)
+            if self.server.requests:
+                return
 
     def turn(self, pane: Pane, script: list[Step], timeout: float = 60) -> None:
         self.submit(pane, [*script, Text(_END)])
