@@ -105,7 +105,7 @@ fn system_prompt(kit: &Kit, news: &mut Vec<Event>) -> String {
     let (os, arch, sandbox) =
         (std::env::consts::OS, std::env::consts::ARCH, &kit.enforcement.description);
     let mut prompt = format!(
-        "{ROLE}\n\nPlatform: {os} {arch}\nWorkspace: {} ({git})\n{sandbox}",
+        "{ROLE}\n\nPlatform: {os} {arch}\nWorkspace: {} ({git}). Paths are relative to it.\n{sandbox}",
         root.display()
     );
     let mut add = |section: &str| {

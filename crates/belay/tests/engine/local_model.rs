@@ -33,7 +33,7 @@ fn a_real_model_completes_a_tool_using_turn_on_every_wire_format() {
         use_local_model(&world, provider);
         world.write("note.txt", "The code word is marmalade.\n");
         let events =
-            events(&world, &["Use the read tool on the file note.txt and tell me the code word."]);
+            events(&world, &["Use the bash tool to run `cat note.txt`, and tell me the code word."]);
         assert!(
             events.iter().any(|event| event["result"]["status"] == "ok"),
             "{provider} used no tool"

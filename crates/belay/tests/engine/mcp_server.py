@@ -25,7 +25,11 @@ for line in sys.stdin:
         continue
     if method == "initialize":
         info = {"name": "test", "version": "1"}
-        result = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}
+        result = {
+            "protocolVersion": "2025-11-25",
+            "capabilities": {"tools": {}},
+            "serverInfo": info,
+        }
         answer = {"result": result}
     elif method == "tools/list":
         schema = {"type": "object", "properties": {"text": {"type": "string"}}}

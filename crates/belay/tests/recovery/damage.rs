@@ -216,3 +216,18 @@ fn a_log_in_the_first_format_is_still_read_recovered_and_exported() {
         "Fixed and linted.",
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn on_a_really_full_disk_sessions_can_still_be_listed_and_deleted() {
+    let script = r#"set -e
+        mkdir ~/small; mount -t tmpfs -o size=1m tmpfs ~/small
+        cp "$BELAY_HOME/config.toml" ~/small; export BELAY_HOME=~/small
+        "$0" run first; "$0" sessions; "$0" run second
+        cat /dev/zero > ~/small/filler || "$0" sessions delete last
+        echo LEFT; "$0" sessions"#;
+    let world = World::new([]);
+    let listed = world.run("unshare", ["-Urm", "sh", "-c", script, BELAY]).success().stdout;
+    let left = listed.split_once("LEFT").unwrap().1;
+    assert!(left.contains("first") && !left.contains("second"), "{listed}");
+}

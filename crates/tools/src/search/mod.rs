@@ -108,6 +108,14 @@ struct NameFilter {
 
 impl NameFilter {
     fn new(glob: &str) -> Result<Self, ToolError> {
+        // Past these the matcher may fail to compile, which panics.
+        const MAX_BYTES: usize = 2000;
+        const MAX_GROUPS: usize = 32;
+        if glob.len() > MAX_BYTES || glob.matches('{').count() > MAX_GROUPS {
+            return Err(ToolError::Arguments(format!(
+                "`glob` may have at most {MAX_BYTES} bytes and {MAX_GROUPS} `{{` groups"
+            )));
+        }
         let (negated, glob) = glob.strip_prefix('!').map_or((false, glob), |rest| (true, rest));
         let name_only = !glob.contains('/');
         let below = if glob.ends_with('/') { "**" } else { "" };

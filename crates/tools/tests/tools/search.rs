@@ -143,3 +143,15 @@ fn completion_is_fuzzy_and_prefers_file_names() {
     assert_eq!(index.complete("", 2), [".ci/", ".gitignore"]);
     assert!(index.complete("out.rs", 9).is_empty());
 }
+
+#[test]
+fn a_glob_too_large_or_too_deep_to_compile_is_refused() {
+    let scratch = Scratch::new();
+    let nested = |depth| format!("{}a{}", "{a,".repeat(depth), "}".repeat(depth));
+    for glob in ["*a".repeat(400_000), nested(400)] {
+        assert!(try_search(&scratch, "", &glob, "").unwrap_err().to_string().contains("at most"));
+    }
+    for glob in ["*a".repeat(1000), nested(32)] {
+        try_search(&scratch, "", &glob, "").unwrap();
+    }
+}
