@@ -155,7 +155,8 @@ impl Loaded {
     /// session's own `writable` and `readable` directories, and a worktree as `workspace`.
     pub fn policy(&self, sandbox: Sandbox) -> Policy {
         let (permissions, dirs) = (self.config.permissions.clone(), &self.dirs);
-        let mut own = [&dirs.config, &dirs.keys, &dirs.data, &dirs.cache].map(Clone::clone).to_vec();
+        let mut own =
+            [&dirs.config, &dirs.keys, &dirs.data, &dirs.cache].map(Clone::clone).to_vec();
         own.extend(self.config.durable.root.as_ref().map(|_| self.sessions_dir()));
         own.extend(self.config_file.clone());
         own.dedup();

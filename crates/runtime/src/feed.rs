@@ -160,8 +160,13 @@ pub struct Follower {
 impl Follower {
     pub(crate) fn new(feed: Arc<Feed>, store: &Store, after: Option<Seq>) -> Result<Self> {
         let updates = feed.updates.subscribe();
-        let last = feed.last_seq(store)?;
-        let cursor = after.map_or(last, |after| after.min(last));
+        let cursor = match (after, feed.last_seq(store)?) {
+            // A client may have been sent, from the log, what the actor has yet to tell of.
+            (Some(after), told) if after > told => {
+                after.min(History::open(store, &feed.id)?.last_seq()?)
+            }
+            (after, told) => after.unwrap_or(told),
+        };
         let (store, owned, ready) = (store.clone(), store.is_owned(&feed.id), VecDeque::new());
         let mut follower = Self {
             feed,

@@ -25,6 +25,8 @@ pub(crate) struct Ledger {
     pub writer: Writer,
     /// Applied, and not yet told to anyone.
     pub fresh: Vec<Logged>,
+    /// Whether an actor is running the background sub-agents that the log names.
+    pub has_live_agents: bool,
     store: Store,
     owner: bool,
     since_checkpoint: u64,
@@ -55,6 +57,7 @@ impl Ledger {
             history,
             writer,
             fresh: Vec::new(),
+            has_live_agents: false,
             store,
             owner,
             since_checkpoint: uncovered,

@@ -101,6 +101,7 @@ impl Actor {
 
     /// Lends the ledger to work that does not need the session to be open, and then acts on what it recorded.
     pub fn tend<T>(&mut self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        self.ledger.has_live_agents = self.kit.jobs.any_live_agent();
         let result = work(&mut self.ledger);
         self.publish();
         let value = self.watch_storage(result)?;

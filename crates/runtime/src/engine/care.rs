@@ -64,10 +64,13 @@ impl Engine {
                 actor.kit.jobs.stop_agents();
             });
         }
-        let attended = self.has_live_agents(id).await;
+
         let cancel = move |ledger: &mut Ledger| {
             ledger.record(Input::Cancel(named))?;
-            if ledger.is_owner() && !attended && (named.is_none() || just_ended(ledger).is_some()) {
+            if ledger.is_owner()
+                && !ledger.has_live_agents
+                && (named.is_none() || just_ended(ledger).is_some())
+            {
                 agents::give_up_jobs(ledger)?;
             }
             let stopping = |ledger: &Ledger| {
@@ -98,11 +101,6 @@ impl Engine {
             just_ended(ledger).map(|turn| agents::give_up_jobs(ledger).map(|()| turn)).transpose()
         };
         self.tend(id, Rival::Refuses, abandon).await
-    }
-
-    async fn has_live_agents(&self, id: &str) -> bool {
-        let Some(session) = self.opened(id).await else { return false };
-        session.with(|actor| Ok(actor.kit.jobs.any_live_agent())).await.unwrap_or(false)
     }
 
     pub async fn withdraw(&self, id: &str, input: TurnId) -> Result<()> {
@@ -175,12 +173,12 @@ impl Engine {
             let id = id.to_owned();
             return blocking(move || rewind::preview(&engine, &id, &request)).await;
         }
-        if self.has_live_agents(id).await {
-            return Err(Error::Refused(
-                "a sub-agent is still at work; wait for it, or stop its job".into(),
-            ));
-        }
         let rewind = move |ledger: &mut Ledger| {
+            if ledger.has_live_agents {
+                return Err(Error::Refused(
+                    "a sub-agent is still at work; wait for it, or stop its job".into(),
+                ));
+            }
             let outcome = rewind::perform(&engine, ledger, &request)?;
             agents::give_up_jobs(ledger).map(|()| outcome)
         };
