@@ -15,5 +15,5 @@ test -s share/man/man1/belay.1
 test -s share/bash-completion/completions/belay
 bin/belay demo
 for image in "$@"; do
-  podman run --rm --network none --volume "$prefix/bin/belay:/belay:ro" "$image" /belay demo
+  podman run --rm --network none --tmpfs /tmp --volume "$prefix/bin/belay:/belay:ro" "$image" /belay demo
 done
