@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Type-checks and lints belay-exec, which holds the macOS-specific code, from any machine.
-# It runs none of that code: on a Mac, `cargo test -p belay-exec` does.
+# Type-checks and lints the workspace for macOS, from any machine.
+# It runs none of that code: on a Mac, `cargo test` does.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,4 +15,15 @@ if [ -d "$work/toolchain" ]; then
   PATH=$(realpath "$work/toolchain/bin"):$PATH
 fi
 
-cargo clippy -p belay-exec --all-targets --target "$target" --target-dir "$work/build" -- -D warnings
+# Nothing is linked, so the C in our dependencies needs no real compiler, nor Apple's headers.
+mkdir -p "$work"
+cat > "$work/no-cc" <<'END'
+#!/bin/sh
+for word; do
+  case $word in *.o) : > "${word#-Fo}" ;; esac
+done
+END
+chmod +x "$work/no-cc"
+
+CC_aarch64_apple_darwin=$(realpath "$work/no-cc") cargo clippy --workspace --all-targets --keep-going \
+  --target "$target" --target-dir "$work/build" -- -D warnings

@@ -1,11 +1,18 @@
 //! The defaults, end to end, on Linux.
 
-use belay_testkit::{Step, World};
+use belay_testkit::{Script, Step, World};
 use serde_json::json;
 
 use crate::support::*;
 
 const COMMIT: &str = "sh test.sh && git add -A && git commit -m \"$(cat <<'EOF'\nMake it pass\n\nIt's `done`.\nEOF\n)\"";
+
+/// With belay's own defaults for permissions and the sandbox.
+fn by_default(script: impl Into<Script>) -> World {
+    let world = World::new(script);
+    world.unset("permissions").unset("sandbox");
+    world
+}
 
 fn committed(world: &World) {
     world.write("test.sh", "echo built > out");

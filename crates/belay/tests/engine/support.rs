@@ -3,7 +3,7 @@ use std::net::TcpListener;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use belay_testkit::{Finished, RpcClient, Script, World};
+use belay_testkit::{Finished, RpcClient, World};
 use serde_json::{Value, json};
 
 pub const BELAY: &str = env!("CARGO_BIN_EXE_belay");
@@ -60,13 +60,6 @@ impl Served {
     pub fn events(&mut self, kind: &str) -> Vec<Value> {
         self.rpc.events().into_iter().filter(|event| event["type"] == kind).collect()
     }
-}
-
-/// With belay's own defaults for permissions and the sandbox.
-pub fn by_default(script: impl Into<Script>) -> World {
-    let world = World::new(script);
-    world.unset("permissions").unset("sandbox");
-    world
 }
 
 /// A command line that only this test runs, to look for among the machine's processes.
