@@ -36,7 +36,7 @@ impl Control {
         if let Some(turn) =
             self.turn.as_mut().filter(|_| !matches!(event, Event::TurnSuspended { .. }))
         {
-            turn.active_ms += elapsed;
+            turn.active_ms = turn.active_ms.saturating_add(elapsed);
         }
         if self.created_at == 0 {
             self.created_at = at;

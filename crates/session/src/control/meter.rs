@@ -85,7 +85,7 @@ impl Meter {
                 self.counted = self.last_request_tokens.saturating_add(reply.usage.output);
                 self.bytes_since = 0;
                 self.last_reply_at = at;
-                self.provider_caches |= reply.usage.cache_read + reply.usage.cache_write > 0;
+                self.provider_caches |= reply.usage.cache_read.max(reply.usage.cache_write) > 0;
                 self.prefix_broken_by = None;
             }
             Event::RequestFailed { kind: FailureKind::Overflow(named), .. } => {

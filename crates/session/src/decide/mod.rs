@@ -245,7 +245,9 @@ impl Draft<'_> {
             error,
             usage: turn.usage,
             steps: turn.steps,
-            duration_ms: turn.active_ms + self.control.time_since_last_event(self.given.now),
+            duration_ms: turn
+                .active_ms
+                .saturating_add(self.control.time_since_last_event(self.given.now)),
         };
         self.record(Event::TurnEnded(Arc::new(end)));
     }

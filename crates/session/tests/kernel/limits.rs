@@ -144,3 +144,17 @@ fn what_decisions_need_does_not_grow_with_history() {
 
     assert!(serde_json::to_string(&session.state.control).unwrap().len() < 4000);
 }
+
+#[test]
+fn wild_times_and_token_counts_in_a_log_stop_at_the_largest_number() {
+    let mut state = State::default();
+    state.apply(1, 1, &Event::TurnStarted { turn: TurnId(1), prompt: Default::default() });
+    let usage = Usage { cache_read: u64::MAX, cache_write: u64::MAX, ..Usage::default() };
+    let reply = serde_json::json!({"model_replied": {"stop": "finished", "usage": usage}});
+    let reply: Event = serde_json::from_str(&reply.to_string()).unwrap();
+    for (seq, at) in (2..).zip([u64::MAX, 1, u64::MAX]) {
+        state.apply(seq, at, &reply);
+    }
+    let turn = state.control.turn.as_ref().unwrap();
+    assert_eq!((turn.active_ms, turn.usage.cache_read), (u64::MAX, u64::MAX));
+}
