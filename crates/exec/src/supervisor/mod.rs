@@ -45,6 +45,7 @@ pub fn supervisor_main() {
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     ORIGINAL_OPEN_FILES.get_or_init(|| limit);
     set_open_files(limit.max(if cfg!(target_os = "macos") { 10_240 } else { 65_536 }));
+    unmap_idle_code();
 }
 
 fn supervise() {
@@ -82,8 +83,8 @@ fn close_inherited_files() {
     }
 }
 
-/// The supervisor's processes live long, and use a sliver of a large binary. This lets go of the
-/// pages that starting up mapped; any that are needed again come back from the page cache.
+/// Lets go of the pages that starting up mapped, such as a megabyte of relocation tables. Any that
+/// are needed again come back from the page cache.
 fn unmap_idle_code() {
     #[cfg(target_os = "linux")]
     {
