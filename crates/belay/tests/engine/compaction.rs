@@ -187,7 +187,6 @@ fn a_compaction_survives_a_cancel_and_a_crash() {
     }
 }
 
-/// Prints what `docs/performance.md` reports of it.
 #[test]
 #[ignore = "takes a minute; run it with --release --no-capture"]
 #[cfg(target_os = "linux")]

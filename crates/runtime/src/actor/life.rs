@@ -22,6 +22,8 @@ use crate::{Engine, Error, Options, Result, Standing, now, recovery};
 /// How long stopped work gets to report. What has not by then is found unknown by the next owner.
 const CLOSING_PATIENCE: Duration = Duration::from_secs(5);
 const BLOCKING_THREADS: usize = 16;
+/// Short, since hundreds of waiting sessions would otherwise hold their threads' stacks.
+const IDLE_THREAD_LIFETIME: Duration = Duration::from_millis(20);
 
 pub(crate) enum Beginning {
     New(Origin),
@@ -47,8 +49,8 @@ impl Launch {
         let handle = session.clone();
         let live = move || {
             let mut builder = tokio::runtime::Builder::new_current_thread();
-            let runtime = match builder.enable_all().max_blocking_threads(BLOCKING_THREADS).build()
-            {
+            builder.max_blocking_threads(BLOCKING_THREADS).thread_keep_alive(IDLE_THREAD_LIFETIME);
+            let runtime = match builder.enable_all().build() {
                 Ok(runtime) => runtime,
                 Err(cause) => return drop(opened.send(Err(cannot_start(cause)))),
             };
