@@ -51,7 +51,7 @@ impl Jobs {
     }
 
     pub fn next_id(&self) -> JobId {
-        JobId(self.last.fetch_add(1, Ordering::Relaxed) + 1)
+        JobId(self.last.fetch_add(1, Ordering::Relaxed).wrapping_add(1))
     }
 
     pub fn get(&self, id: JobId) -> Result<Arc<LiveJob>> {

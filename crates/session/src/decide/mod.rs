@@ -126,7 +126,7 @@ impl Draft<'_> {
     }
 
     fn submit(&mut self, prompt: Arc<Prompt>, steer: bool) -> Result<(), Rejection> {
-        let turn = TurnId(self.control.last_input.0 + 1);
+        let turn = TurnId(self.control.last_input.0.saturating_add(1));
         if self.control.turn.as_ref().is_some_and(|turn| turn.suspended && !steer) {
             self.close_suspended_turn()?;
         }

@@ -158,3 +158,12 @@ fn wild_times_and_token_counts_in_a_log_stop_at_the_largest_number() {
     let turn = state.control.turn.as_ref().unwrap();
     assert_eq!((turn.active_ms, turn.usage.cache_read), (u64::MAX, u64::MAX));
 }
+
+#[test]
+fn a_log_with_the_largest_turn_number_still_takes_a_prompt() {
+    let mut session = Scenario::new();
+    session.state.control.last_input = TurnId(u64::MAX);
+    let submit = Input::Submit { prompt: Default::default(), steer: false };
+    assert!(session.try_input(submit).is_ok());
+    assert_eq!(session.state.control.turn.as_ref().map(|turn| turn.id), Some(TurnId(u64::MAX)));
+}
