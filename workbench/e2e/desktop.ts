@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BINARY } from "./support/belay";
@@ -29,6 +30,7 @@ test("the window completes a turn with the login shell's PATH, restarts its engi
     XDG_DATA_HOME: data,
     LANG: "C.UTF-8",
   });
+  let app: number;
   try {
     await window.shows("Welcome to belay");
     // WebDriver cannot reach the system's folder dialog, so this stores what choosing a folder would.
@@ -54,10 +56,15 @@ test("the window completes a turn with the login shell's PATH, restarts its engi
     await window.type("again");
     await window.click("Send");
     await window.shows("Still here.");
+    app = Number(/PPid:\s+(\d+)/.exec(readFileSync(`/proc/${engines()[1]}/status`, "utf8"))![1]);
   } finally {
     writeFileSync(info.outputPath("window.png"), await window.screenshot());
     await window.close();
   }
-  // Its turn was still running. A process that has ended has no executable, even before it is reaped.
-  await expect.poll(() => existsSync(`/proc/${engines()[1]}/exe`)).toBe(false);
+  // A process that has ended has no executable, even before it is reaped.
+  const lives = (pid?: number) => existsSync(`/proc/${pid}/exe`);
+  // The driver can stop before it has ended the app, and only the app's end is promised to end the engine.
+  if (lives(app)) spawnSync("sh", ["-c", `kill ${app}`]);
+  // Its turn was still running.
+  await expect.poll(() => lives(engines()[1])).toBe(false);
 });
