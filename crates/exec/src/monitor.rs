@@ -20,7 +20,7 @@ const LIVE_INTERVAL: Duration = Duration::from_millis(50);
 const READ_BYTES: usize = 64 << 10;
 const FLOOD_PIPE_BYTES: usize = 1 << 20;
 /// Waking for each small write costs a flooding command more than a short nap does.
-const FLOOD_NAP: Duration = Duration::from_micros(200);
+const FLOOD_NAP: Duration = Duration::from_micros(250);
 
 /// What a command needs for as long as any of its tree runs.
 #[derive(Default)]
@@ -62,6 +62,8 @@ struct Stream {
     closed: bool,
     bytes: usize,
     flooding: bool,
+    /// Dropped from the pipe, and not yet told to the recorder, which needs a whole tail after it.
+    dropped: usize,
 }
 
 impl Monitor {
@@ -115,12 +117,15 @@ impl Monitor {
             // Read the report first: whatever the shell wrote is then in the pipes.
             let report =
                 reported.then(|| link.channel.receive::<Report>().ok().map(|(report, _)| report));
+            let due = Instant::now() >= live_due;
+            // With both streams at hand, one that waited would be recorded out of order.
+            let may_wait = !due && !reported && ready != [true; 2];
             let mut nap = false;
             for (index, stream) in streams.iter_mut().enumerate() {
                 let Some(pipe) = pipes[index].filter(|_| ready[index] || reported) else {
                     continue;
                 };
-                let drained = self.drain(index, pipe, &mut buffer);
+                let drained = self.drain(index, pipe, stream, may_wait, &mut buffer);
                 stream.closed = ready[index] && drained == 0;
                 if stream.bytes < READ_BYTES && stream.bytes + drained >= READ_BYTES {
                     stream.flooding = enlarge(pipe);
@@ -128,7 +133,7 @@ impl Monitor {
                 stream.bytes += drained;
                 nap |= stream.flooding && (1..FLOOD_PIPE_BYTES * 3 / 4).contains(&drained);
             }
-            if Instant::now() >= live_due && self.show_live() {
+            if due && (self.show_live() || nap) {
                 live_due = Instant::now() + LIVE_INTERVAL;
             }
             match report {
@@ -150,15 +155,27 @@ impl Monitor {
     }
 
     /// Takes what is in the pipe now and no more, so an endless writer cannot hold this up.
-    fn drain(&self, index: usize, mut pipe: &PipeReader, buffer: &mut Vec<u8>) -> usize {
+    /// A flood's tail may wait in the pipe, since the next round would only replace it.
+    fn drain(
+        &self,
+        index: usize,
+        mut pipe: &PipeReader,
+        stream: &mut Stream,
+        may_wait: bool,
+        buffer: &mut Vec<u8>,
+    ) -> usize {
         let waiting = rustix::io::ioctl_fionread(pipe).unwrap_or(0) as usize;
         let mut left = waiting;
         while left > 0 {
             let mut recorder = lock(&self.recorder);
-            let skipped = discard(pipe, recorder.skippable(index, left));
-            if skipped > 0 {
-                recorder.skip(index, skipped);
-                left -= skipped;
+            let dropped = discard(pipe, recorder.skippable(index, left));
+            stream.dropped += dropped;
+            left -= dropped;
+            if dropped > 0 && may_wait {
+                break;
+            }
+            if stream.dropped > 0 {
+                recorder.skip(index, std::mem::take(&mut stream.dropped));
             }
             let wanted = left.min(READ_BYTES);
             buffer.resize(buffer.len().max(wanted), 0);
