@@ -63,10 +63,12 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn output_lines(output: &str) -> Vec<String> {
     let clean = |line: &str| {
         let last = line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default();
+        // `tput sgr0` ends a colour with this.
+        let last = last.replace("\x1b(B", "");
         let mut pieces = last.split("\x1b[");
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let after = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+            let after = piece.trim_start_matches(|c: char| matches!(c, '0'..='9' | ';' | ':'));
             match after.strip_prefix(['m', 'K']) {
                 Some(rest) => text.push_str(rest),
                 None => text.extend(["\x1b[", piece]),
@@ -120,6 +122,12 @@ fn rewind_line(file: &RewindFile) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn colours_are_dropped_and_other_codes_kept_to_be_shown() {
+        let output = "\x1b[1;31ma\x1b(B\x1b[m \x1b[38:5:1mb\x1b[K\n1%\r99%\r\n\x1b[2J";
+        assert_eq!(output_lines(output), ["a b", "99%", "\x1b[2J"]);
+    }
 
     #[test]
     fn numbers_are_short_at_every_scale() {

@@ -33,7 +33,11 @@ fn reveal(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
 
 /// Direction overrides, separators and invisible characters. Joiners stay, for emoji and scripts that need them.
 fn deceives(c: char) -> bool {
-    matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    matches!(
+        c as u32,
+        0x61c | 0x180e | 0x200b | 0x200e | 0x200f | 0x2028..=0x202e | 0x2060..=0x206f | 0xfeff
+            | 0xfff9..=0xfffb | 0xe0000..=0xe007f
+    )
 }
 
 #[cfg(test)]
@@ -44,7 +48,7 @@ mod tests {
     fn control_sequences_become_visible_marks() {
         assert_eq!(harmless("\x1b]52;c;aGk=\x07\u{9b}2J\x7f"), "␛]52;c;aGk=␇<U+009B>2J␡");
         assert_eq!(harmless("rm -rf x\rls"), "rm -rf x␍ls");
-        assert_eq!(harmless("a\u{202e}b"), "a<U+202E>b");
+        assert_eq!(harmless("a\u{202e}b\u{200f}"), "a<U+202E>b<U+200F>");
     }
 
     #[test]

@@ -152,3 +152,14 @@ fn esc_stops_the_users_own_command() {
     pty.send("!touch began; sleep 600").until("the command", |_| world.exists("began"));
     pty.press(ESC).see("sleep 600 · failed").idle();
 }
+
+#[test]
+fn words_that_no_title_has_lead_to_the_search_of_all_sessions() {
+    let world = World::new([Step::text("The answer is zebra.")]);
+    let pty = Pty::belay(&world, &["Guess"]);
+    pty.done(1);
+    pty.quit();
+    let pty = Pty::belay(&world, &["resume"]);
+    pty.see("❯ Guess").press("zebra").see("❯ Search the text").press("\r").see("› zebra");
+    pty.press("\r").see("❯ Guess").press("\r").see("── Guess ──").see("The answer is zebra.");
+}

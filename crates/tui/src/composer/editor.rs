@@ -13,6 +13,8 @@ use crate::view::{DIM, Line, PLAIN, Panel, span, window};
 const MAX_UNDOS: usize = 200;
 /// The prompt mark, and a cell for the caret after a full line.
 const MARGIN: usize = 3;
+/// Text is laid out in steps of this, and no further than two of them from the caret.
+const LAYOUT_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct Editor {
@@ -59,13 +61,13 @@ impl Editor {
 
     /// Keys that are not for editing are ignored.
     pub fn key(&mut self, key: Key) {
-        let line = self.line_around(self.caret);
+        let line = || self.line_around(self.caret);
         match key {
             Key::Char(c) => self.insert(c.encode_utf8(&mut [0; 4])),
             Key::Left => self.caret = self.previous(),
             Key::Right => self.caret = self.next(),
-            Key::Home => self.caret = line.start,
-            Key::End => self.caret = line.end,
+            Key::Home => self.caret = line().start,
+            Key::End => self.caret = line().end,
             Key::PageUp | Key::Alt('<') => self.caret = 0,
             Key::PageDown | Key::Alt('>') => self.caret = self.text.len(),
             Key::Alt('b') => self.caret = self.word_start(is_word),
@@ -75,8 +77,8 @@ impl Editor {
             Key::Ctrl('w') => self.kill(self.word_start(|g| !g.trim().is_empty())..self.caret),
             Key::Alt('\x7f') => self.kill(self.word_start(is_word)..self.caret),
             Key::Alt('d') => self.kill(self.caret..self.word_end()),
-            Key::Ctrl('u') => self.kill(line.start.min(self.previous())..self.caret),
-            Key::Ctrl('k') => self.kill(self.caret..line.end.max(self.next())),
+            Key::Ctrl('u') => self.kill(line().start.min(self.previous())..self.caret),
+            Key::Ctrl('k') => self.kill(self.caret..line().end.max(self.next())),
             Key::Ctrl('y') => self.insert(&self.killed.clone()),
             Key::Ctrl('_') => self.undo(),
             _ => {}
@@ -124,11 +126,14 @@ impl Editor {
 
     /// The screen rows of the lines within `reach` of the caret's, and which of them has the caret.
     fn rows(&self, width: usize, reach: usize) -> (Vec<Range<usize>>, usize) {
-        let above = self.before_caret().rmatch_indices('\n').nth(reach);
-        let mut start = above.map_or(0, |(newline, _)| newline + 1);
+        let edge = |step: usize| self.text.floor_char_boundary(step * LAYOUT_BYTES);
+        let step = self.caret / LAYOUT_BYTES;
+        let near = edge(step.saturating_sub(1))..edge(step + 2);
+        let above = self.text[near.start..self.caret].rmatch_indices('\n').nth(reach);
+        let mut start = near.start + above.map_or(0, |(newline, _)| newline + 1);
         let room = width.saturating_sub(MARGIN).max(2);
         let mut rows = Vec::new();
-        for line in self.text[start..].split('\n').take(2 * reach + 1) {
+        for line in self.text[start..near.end].split('\n').take(2 * reach + 1) {
             let pieces = ranges(line, room, Break::AtWords).into_iter();
             rows.extend(pieces.map(|piece| start + piece.start..start + piece.end));
             start += line.len() + 1;

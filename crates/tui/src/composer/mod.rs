@@ -11,6 +11,8 @@ use crate::view::{CHOSEN, Line, Panel, SPECIAL, span};
 /// Far above any model's window, and far below what the server reads.
 const MAX_BYTES: usize = 4 << 20;
 const POPUP_ROWS: usize = 8;
+/// No path is longer.
+const MAX_WORD_CHARS: usize = 4096;
 
 /// The word before the caret, when it can be completed.
 #[derive(Clone, PartialEq)]
@@ -145,7 +147,9 @@ impl Composer {
 
     fn word(&self) -> Option<Query> {
         let before = self.editor.before_caret();
-        let word = before.rsplit(char::is_whitespace).next()?;
+        let backwards = before.char_indices().rev().take(MAX_WORD_CHARS);
+        let (start, _) = backwards.take_while(|(_, c)| !c.is_whitespace()).last()?;
+        let word = &before[start..];
         match word.split_at_checked(1)? {
             ("/", name) if word.len() == self.text().len() => Some(Query::Command(name.into())),
             ("@", path) if !before.starts_with('!') => Some(Query::File(path.into())),

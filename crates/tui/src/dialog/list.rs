@@ -34,6 +34,8 @@ pub fn best_matches(query: &str, texts: impl Iterator<Item = impl AsRef<str>>) -
 
 pub struct List {
     choices: Vec<Choice>,
+    /// How many of `choices` a query can hide.
+    listed: usize,
     /// Indices of `choices`.
     shown: Vec<usize>,
     /// An index of `shown`.
@@ -42,7 +44,7 @@ pub struct List {
 
 impl List {
     pub fn new(choices: Vec<Choice>) -> Self {
-        Self { shown: (0..choices.len()).collect(), choices, cursor: 0 }
+        Self { shown: (0..choices.len()).collect(), listed: choices.len(), choices, cursor: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -61,9 +63,17 @@ impl List {
         self.cursor = position.min(self.len().saturating_sub(1));
     }
 
+    /// Adds a last choice, which every query keeps.
+    pub fn add_other(&mut self, label: &str) {
+        self.shown.push(self.choices.len());
+        self.choices.push(Choice::new(label, ""));
+    }
+
     pub fn filter(&mut self, query: &str) {
-        let texts = self.choices.iter().map(|choice| format!("{} {}", choice.label, choice.detail));
+        let listed = self.choices[..self.listed].iter();
+        let texts = listed.map(|choice| format!("{} {}", choice.label, choice.detail));
         (self.shown, self.cursor) = (best_matches(query, texts), 0);
+        self.shown.extend(self.listed..self.choices.len());
     }
 
     /// True when the key was one that moves the cursor.

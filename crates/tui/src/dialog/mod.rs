@@ -15,7 +15,8 @@ const LIST_ROWS: usize = 10;
 
 /// Dropping one answers it with "never mind".
 pub enum Dialog {
-    Pick(Picker, Sender<usize>),
+    /// Answered with the choice and what was searched for.
+    Pick(Picker, Sender<(usize, String)>),
     Ask(Field, Sender<String>),
     /// The sender is gone while the next page loads, and this one stays up meanwhile.
     Read(Pager, Option<Sender<Exit>>),
@@ -41,7 +42,9 @@ impl Dialog {
     fn answer(self) -> Option<Self> {
         match self {
             Self::Pick(picker, answer) => match picker.list.index() {
-                Some(index) => drop(answer.send(index)),
+                Some(index) => {
+                    drop(answer.send((index, picker.query.unwrap_or_default().text().into())));
+                }
                 None => return Some(Self::Pick(picker, answer)),
             },
             Self::Ask(field, answer) => drop(answer.send(field.editor.text().trim().to_owned())),
@@ -87,6 +90,12 @@ impl Picker {
 
     pub fn searchable(self) -> Self {
         Self { query: Some(Editor::default()), ..self }
+    }
+
+    /// Makes it searchable, with a last choice for when none of the others will do.
+    pub fn or_other(mut self, label: &str) -> Self {
+        self.list.add_other(label);
+        self.searchable()
     }
 
     /// The user did not ask for it, and may just type on.

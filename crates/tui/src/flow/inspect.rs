@@ -59,6 +59,9 @@ pub async fn jobs(ui: &Ui, _: &str) -> Flow {
         return read_session(ui, &job.title, agent).await;
     }
     let output = ui.call(JobOutput { session_id, job_id }).await?.output;
+    if output.is_empty() {
+        return Err(Stop::Nothing("That job has written nothing."));
+    }
     ui.read(Pager::new(&job.title, output_rows(&output))).await.map(drop)
 }
 
@@ -127,8 +130,9 @@ pub async fn memory(ui: &Ui, text: &str) -> Flow {
     let choice = |memory: &Memory| {
         Choice::new(&memory.text, if memory.global { "global" } else { "project" })
     };
-    let choices = memories.iter().map(choice).chain([Choice::new("Add a memory…", "")]);
-    let memory = memories.get(ui.pick(Picker::new("Memory", choices).searchable()).await?);
+    let picker = Picker::new("Memory", memories.iter().map(choice)).or_other("Add a memory…");
+    let (chosen, typed) = ui.pick_with_query(picker).await?;
+    let memory = memories.get(chosen);
     if let Some(Memory { memory_id, text, .. }) = memory
         && ui.choose(text, &[("Edit it", "", false), ("Forget it", "", true)]).await?
     {
@@ -137,7 +141,7 @@ pub async fn memory(ui: &Ui, text: &str) -> Flow {
         return Ok(());
     }
     let field = Field::new("What should belay remember?", "");
-    let text = ui.ask(field.holding(memory.map_or("", |memory| &memory.text))).await?;
+    let text = ui.ask(field.holding(memory.map_or(&typed, |memory| &memory.text))).await?;
     save_memory(ui, memory.map(|memory| memory.memory_id), text).await
 }
 

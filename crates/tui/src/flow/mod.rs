@@ -130,6 +130,10 @@ impl Ui {
     }
 
     async fn pick(&self, picker: Picker) -> Flow<usize> {
+        Ok(self.pick_with_query(picker).await?.0)
+    }
+
+    async fn pick_with_query(&self, picker: Picker) -> Flow<(usize, String)> {
         self.dialog(|answer| Dialog::Pick(picker, answer)).await
     }
 

@@ -14,7 +14,7 @@ use crate::dialog::{Choice, Field, Picker};
 use crate::format::{ago, count};
 use crate::view::{DIM, Row, WARN, span};
 
-const LISTED_SESSIONS: u32 = 1000;
+const LISTED_SESSIONS: u32 = 10_000;
 const LISTED_FILES: usize = 20;
 
 /// What the command line asked for. An error here ends the program.
@@ -179,13 +179,14 @@ async fn pick(ui: &Ui) -> Flow<String> {
     let mut sessions = ui.call(list).await?.sessions;
     let open = ui.session_id().ok();
     sessions.retain(|info| Some(&info.session_id) != open.as_ref());
-    let elsewhere = Choice::new("Search the text of all sessions…", "");
-    let choices = sessions.iter().map(choice).chain([elsewhere]);
-    let chosen = ui.pick(Picker::new("Resume a session", choices).searchable()).await?;
+    let picker = Picker::new("Resume a session", sessions.iter().map(choice));
+    let (chosen, typed) =
+        ui.pick_with_query(picker.or_other("Search the text of all sessions…")).await?;
     if let Some(info) = sessions.get(chosen) {
         return Ok(info.session_id.clone());
     }
-    let query = ui.ask(Field::new("Search all sessions", "words that were said")).await?;
+    let query =
+        ui.ask(Field::new("Search all sessions", "words that were said").holding(&typed)).await?;
     let mut hits = ui.call(SessionSearch { query, limit: Some(100) }).await?.hits;
     if hits.is_empty() {
         return Err(Stop::Nothing("No session has those words."));

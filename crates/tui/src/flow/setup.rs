@@ -151,19 +151,20 @@ pub async fn model(ui: &Ui, name: &str) -> Flow {
     models.sort_by_key(|model| Some(&model.provider) != provider.as_ref());
     let named = |name: &str| models.iter().position(|model| model.name == name);
 
-    let chosen = if name.is_empty() {
-        let choices = models.iter().map(model_choice).chain([Choice::new("Another model…", "")]);
-        let picker = Picker::new("Choose a model (/login adds providers)", choices).searchable();
-        Some(ui.pick(picker.starting_at(current.as_deref().and_then(named))).await?)
+    let (chosen, typed) = if name.is_empty() {
+        let choices = models.iter().map(model_choice);
+        let picker = Picker::new("Choose a model (/login adds providers)", choices);
+        let picker = picker.starting_at(current.as_deref().and_then(named));
+        ui.pick_with_query(picker.or_other("Another model…")).await?
     } else {
-        named(name)
+        (named(name).unwrap_or(models.len()), name.into())
     };
-    let (new_provider, model) = match chosen.and_then(|index| models.get(index)) {
+    let (new_provider, model) = match models.get(chosen) {
         Some(info) => (Some(info.provider.clone()), info.name.clone()),
         None if name.is_empty() => {
-            (None, required(ui, Field::new("The model's name", ""), None).await?)
+            (None, required(ui, Field::new("The model's name", ""), Some(typed)).await?)
         }
-        None => (None, name.into()),
+        None => (None, typed),
     };
     let (provider, model) =
         (new_provider.filter(|new| Some(new) != provider.as_ref()), Some(model));

@@ -7,6 +7,7 @@ use termina::{Event, Parser};
 
 /// A long paste arrives in pieces, no further apart than this.
 const PASTE_GAP: Duration = Duration::from_millis(30);
+const MAX_TYPED_BYTES: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Key {
@@ -59,7 +60,7 @@ impl Decoder {
         }
     }
 
-    /// Some terminals do not mark pastes. Nobody types text, Enter and more text within one read.
+    /// Some terminals do not mark pastes. Within one read, nobody types lines or a great deal.
     fn unmarked_paste(&mut self, inputs: &[Input]) -> Option<String> {
         let typed = |input: &Input| match input {
             Input::Key(Key::Char(c)) => Some(*c),
@@ -70,7 +71,8 @@ impl Decoder {
         };
         let text: String = inputs.iter().map(typed).collect::<Option<_>>()?;
         let goes_on = self.last_paste.is_some_and(|at| at.elapsed() < PASTE_GAP);
-        let pasted = !text.is_empty() && (goes_on || text.trim_end().contains('\r'));
+        let starts = text.len() > MAX_TYPED_BYTES || text.trim_end().contains('\r');
+        let pasted = starts || (goes_on && !text.is_empty());
         self.last_paste = pasted.then(Instant::now);
         pasted.then_some(text)
     }

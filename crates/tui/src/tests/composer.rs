@@ -166,3 +166,17 @@ fn one_ctrl_c_never_quits() {
     desk.press("\x03");
     assert_eq!(desk.app.controls, [Control::Quit]);
 }
+
+#[test]
+fn a_huge_line_can_be_edited_at_both_ends_marked_as_a_paste_or_not() {
+    let line = "语 word ".repeat(20_000);
+    for paste in [format!("\x1b[200~{line}\x1b[201~"), line.clone()] {
+        let mut desk = Desk::new(60, 20);
+        [&paste, "end", UP, DOWN].iter().for_each(|keys| desk.press(keys));
+        assert!(desk.text().contains("end\n") && desk.text().starts_with('↑'), "{}", desk.text());
+        desk.press("\x01start");
+        assert!(desk.text().starts_with("› start语 word"));
+        desk.press("\x1f\x1f\x1f");
+        assert_eq!(desk.app.composer.text(), "");
+    }
+}

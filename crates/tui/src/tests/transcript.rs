@@ -308,3 +308,42 @@ fn code_is_coloured_across_lines_and_left_unbroken() {
     assert_eq!(lines[3].to_string(), format!("  {long}"));
     assert_eq!(lines[3].spans[1].style.fg, Some(Color::Magenta));
 }
+
+#[test]
+fn a_very_long_block_shows_its_end_as_it_streams_and_ends_up_whole() {
+    for (opening, line) in [
+        ("```\n", "item N;\n"),
+        ("", "- item N;\n"),
+        ("| a |\n|-|\n", "| item N; |\n"),
+        ("", "itemN; "),
+    ] {
+        let (mut whole, mut streamed) = (Desk::new(60, 20), Desk::new(60, 20));
+        let mut text = opening.to_owned();
+        streamed.delta(opening);
+        for first in (0..6000).step_by(400) {
+            let lines = (first..first + 400).map(|number| line.replace('N', &number.to_string()));
+            let piece: String = lines.collect();
+            streamed.delta(&piece);
+            text += &piece;
+            assert_eq!(streamed.text().matches(&format!("{};", first + 399)).count(), 1, "{line}");
+        }
+        streamed.message(&text);
+        whole.message(&text);
+        assert!(streamed.text() == whole.text(), "{line}");
+    }
+}
+
+#[test]
+fn marks_that_belong_to_code_are_not_taken_for_emphasis() {
+    let code = "2*3*4, a**b**c, src/*.c or lib/*.h, and __init__.py";
+    let mut desk = Desk::new(100, 20);
+    desk.message(&format!("{code} but *this*, **this**, _this_ and 是**这个**吗"));
+    assert!(desk.text().starts_with(&format!("{code} but this, this, this and 是这个吗\n")));
+}
+
+#[test]
+fn a_narrow_status_line_never_shows_half_a_number() {
+    let mut desk = Desk::new(36, 10);
+    desk.state(json!({}));
+    assert!(desk.text().ends_with("deepsee… · auto · native · 25%"), "{}", desk.text());
+}

@@ -12,6 +12,8 @@ use crate::view::{ACCENT, BAD, DIM, GOOD, Line, PLAIN, SPECIAL, span};
 
 /// Grammars can take very long over a minified line.
 const MAX_LINE_BYTES: usize = 1000;
+/// All that follows a block waits for its colours, so later lines stay plain.
+const MAX_BLOCK_LINES: usize = 2000;
 
 /// The first prefix that matches a scope decides.
 const STYLES: [(&str, Style); 14] = [
@@ -54,13 +56,14 @@ struct Highlighter {
     syntaxes: SyntaxSet,
     styles: Vec<(Scope, Style)>,
     block: Option<(ParseState, ScopeStack)>,
+    lines_left: usize,
 }
 
 impl Highlighter {
     fn new() -> Self {
         let scoped = |(name, style): &(&str, Style)| Some((Scope::new(name).ok()?, *style));
         let styles = STYLES.iter().filter_map(scoped).collect();
-        Self { syntaxes: two_face::syntax::extra_newlines(), styles, block: None }
+        Self { syntaxes: two_face::syntax::extra_newlines(), styles, block: None, lines_left: 0 }
     }
 
     fn open(&mut self, language: &str) {
@@ -74,9 +77,11 @@ impl Highlighter {
         };
         let syntax = self.syntaxes.find_syntax_by_token(token).filter(|_| !token.is_empty());
         self.block = syntax.map(|syntax| (ParseState::new(syntax), ScopeStack::new()));
+        self.lines_left = MAX_BLOCK_LINES;
     }
 
     fn colour(&mut self, line: &Line) -> Option<Line> {
+        self.lines_left = self.lines_left.checked_sub(1)?;
         let text = format!("{line}\n");
         let (state, stack) = self.block.as_mut().filter(|_| text.len() <= MAX_LINE_BYTES)?;
         let operations = state.parse_line(&text, &self.syntaxes).ok()?;

@@ -20,7 +20,7 @@ const MAX_DETAILS: usize = 500;
 const MAX_LIVE_CALLS: usize = 8;
 /// Of a running command's output.
 const PROGRESS_BYTES: usize = 2048;
-const THINKING_BYTES: usize = 1024;
+const RECENT_BYTES: usize = 1024;
 const THINKING_LINES: usize = 3;
 
 /// Something that is shown folded, and can be opened in full.
@@ -231,7 +231,7 @@ impl Transcript {
         spinner: &str,
         asked: Option<u64>,
     ) -> Vec<Line> {
-        let mut rows = self.reply.open_rows();
+        let mut rows = self.reply.live_rows();
         if self.is_thinking() {
             let style = DIM.add_modifier(Modifier::ITALIC);
             let recent = recent_lines(&self.reply.thinking).lines().filter(|text| !text.is_empty());
@@ -253,7 +253,7 @@ impl Transcript {
 
 /// The end of a text, from a start that moves rarely, so that its wrapping holds still.
 fn recent_lines(text: &str) -> &str {
-    last_bytes(text, THINKING_BYTES + text.len() % THINKING_BYTES)
+    last_bytes(text, RECENT_BYTES + text.len() % RECENT_BYTES)
 }
 
 fn last_bytes(text: &str, limit: usize) -> &str {

@@ -2,7 +2,11 @@
 
 use belay_protocol::Level;
 
-use crate::view::{Row, cards, markdown};
+use super::recent_lines;
+use crate::view::{PLAIN, Row, cards, markdown};
+
+/// A block is parsed from its start each time. One of ten times this size gets every tenth frame.
+const BYTES_PER_FRAME: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct Reply {
@@ -14,6 +18,9 @@ pub struct Reply {
     /// Where the open top-level block starts, and how many of its rows were given out.
     block_start: usize,
     block_rows: usize,
+    /// Where the source of the other rows starts.
+    open_start: usize,
+    frames_skipped: usize,
     text_given: bool,
 }
 
@@ -35,24 +42,37 @@ impl Reply {
         }
         let mut rows = self.begin();
         let end = self.text.rfind('\n').map_or(0, |newline| newline + 1);
-        if end > self.read.len() {
+        if self.frames_skipped < (self.read.len() - self.block_start) / BYTES_PER_FRAME {
+            self.frames_skipped += 1;
+        } else if end > self.read.len() {
             self.read.push_str(&self.text[self.read.len()..end]);
             let rendered = markdown::render(&self.text[self.block_start..end]);
             let (start, rows_before) = rendered.last_block;
             let given = rendered.stable.max(rows_before).max(self.block_rows);
             self.text_given |= given > 0;
             rows.extend(rendered.rows.into_iter().take(given).skip(self.block_rows));
+            (self.open_start, self.frames_skipped) = (self.block_start + rendered.stable_bytes, 0);
             (self.block_start, self.block_rows) = (self.block_start + start, given - rows_before);
         }
         rows
     }
 
-    /// The rows that may still change. Call `advance` first.
-    pub fn open_rows(&self) -> Vec<Row> {
-        let source =
-            self.text.get(self.block_start..).filter(|_| self.text.len() >= self.read.len());
-        let rows = markdown::render(source.unwrap_or_default()).rows;
+    /// What may still change; of a very long block, only the end of its source. Call `advance` first.
+    pub fn live_rows(&self) -> Vec<Row> {
+        if self.source(self.block_start).len() <= BYTES_PER_FRAME {
+            return self.open_rows();
+        }
+        Row::prose(recent_lines(self.source(self.open_start)), PLAIN).collect()
+    }
+
+    fn open_rows(&self) -> Vec<Row> {
+        let rows = markdown::render(self.source(self.block_start)).rows;
         rows.into_iter().skip(self.block_rows).collect()
+    }
+
+    /// Empty while the text catches up after a reset.
+    fn source(&self, start: usize) -> &str {
+        self.text.get(start..).filter(|_| self.text.len() >= self.read.len()).unwrap_or_default()
     }
 
     /// All that is left, and then it is ready for the next reply.

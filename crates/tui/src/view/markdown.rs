@@ -20,6 +20,8 @@ pub struct Rendered {
     pub rows: Vec<Row>,
     /// Appending to a source that ends in a newline does not change this many rows.
     pub stable: usize,
+    /// Where their source ends.
+    pub stable_bytes: usize,
     /// The byte and the row at which the last top-level block starts.
     pub last_block: (usize, usize),
 }
@@ -57,11 +59,14 @@ struct Writer<'a> {
     table: Option<Table>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     fn event(&mut self, event: Event, range: Range<usize>) {
         if self.depth == 0 {
             self.out.last_block = (line_start(self.source, range.start), self.out.rows.len());
             self.new_block = true;
+        }
+        if let Some(marks) = self.marks_in_code(&event, range.start) {
+            return self.write(marks, PLAIN, range.start);
         }
         match event {
             Event::Start(tag) => {
@@ -84,6 +89,18 @@ impl Writer<'_> {
             }
             _ => {}
         }
+    }
+
+    /// Markdown finds emphasis in `2*3*4`, `a/*.c b/*.h` and `__init__.py`, whose marks must stay.
+    fn marks_in_code(&self, event: &Event, at: usize) -> Option<&'a str> {
+        let length = match event {
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => 1,
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => 2,
+            _ => return None,
+        };
+        let marks = self.source.get(at..at + length)?;
+        let joined = self.source[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
+        (joined || marks == "__").then_some(marks)
     }
 
     fn start(&mut self, tag: Tag, at: usize) {
@@ -186,8 +203,9 @@ impl Writer<'_> {
         if std::mem::replace(&mut self.in_leaf, true) {
             return;
         }
-        self.out.stable = self.out.rows.len();
-        let within_block = self.out.last_block.0..line_start(self.source, at);
+        let start = line_start(self.source, at);
+        (self.out.stable, self.out.stable_bytes) = (self.out.rows.len(), start);
+        let within_block = self.out.last_block.0..start;
         let before = self.source.get(within_block).unwrap_or_default();
         let after_blank = before
             .lines()
@@ -212,7 +230,7 @@ impl Writer<'_> {
         if self.in_code {
             let body = Body::Code { text, opens: self.language.take() };
             self.push(Row { body, ..Row::blank() }.indented());
-            self.out.stable = self.out.rows.len();
+            (self.out.stable, self.out.stable_bytes) = (self.out.rows.len(), self.source.len());
         } else {
             self.push(Row::words(text));
         }

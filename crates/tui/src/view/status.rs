@@ -16,9 +16,12 @@ pub struct Status<'a> {
 }
 
 impl Status<'_> {
-    /// When it is too wide, the meter's bar goes first, and then the end of the model's name.
+    /// When it is too wide, the meter's bar goes first, then the end of the model's name, then
+    /// whole parts: half a number would be a wrong one.
     pub fn line(&self, width: usize) -> Line {
         const MIN_MODEL: usize = 8;
+        /// A clipped model and the mode.
+        const MIN_SPANS: usize = 4;
         let mut model = line(self.model, DIM);
         let mut rest = self.after_model(true);
         if model.width() + rest.width() > width {
@@ -26,6 +29,9 @@ impl Status<'_> {
             model = clip(&model, width.saturating_sub(rest.width()).max(MIN_MODEL));
         }
         model.extend(rest);
+        while model.width() > width && model.spans.len() > MIN_SPANS {
+            model.spans.truncate(model.spans.len() - 2);
+        }
         model
     }
 
@@ -50,7 +56,7 @@ impl Status<'_> {
 }
 
 pub fn percent(part: u64, whole: u64) -> u64 {
-    (part * 100).checked_div(whole).unwrap_or(0)
+    part.saturating_mul(100).checked_div(whole).unwrap_or(0)
 }
 
 pub fn meter(percent: u64, cells: usize) -> Span<'static> {

@@ -17,7 +17,20 @@ pub enum Break {
 
 /// The cells that a text takes once [`span`] has made it harmless.
 pub fn cells(text: &str) -> usize {
-    text.graphemes(true).map(grapheme_cells).sum()
+    graphemes(text).map(|(_, grapheme)| grapheme_cells(grapheme)).sum()
+}
+
+/// As `grapheme_indices`, but quick over the ASCII that most text is.
+fn graphemes(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end;
+        end += match text.as_bytes()[start..] {
+            [0..0x80, 0..0x80, ..] => 1,
+            _ => text[start..].graphemes(true).next()?.len(),
+        };
+        Some((start, &text[start..end]))
+    })
 }
 
 fn grapheme_cells(grapheme: &str) -> usize {
@@ -35,7 +48,7 @@ pub fn ranges(text: &str, width: usize, style: Break) -> Vec<Range<usize>> {
     // The last place where a break would split no word, and the cells before it.
     let mut gap: Option<(usize, usize)> = None;
     let mut may_break = false;
-    for (index, grapheme) in text.grapheme_indices(true) {
+    for (index, grapheme) in graphemes(text) {
         let size = grapheme_cells(grapheme);
         let (space, wide) = (grapheme == " ", size > 1);
         if style == Break::AtWords && (may_break || wide) && used > 0 {
