@@ -7,6 +7,7 @@
 mod args;
 mod cancel;
 mod change;
+mod diff;
 mod disk;
 pub mod edit;
 mod error;

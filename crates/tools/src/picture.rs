@@ -54,9 +54,10 @@ impl From<image::ImageError> for ImageError {
     }
 }
 
+/// Every image has a NUL, and a text that happens to start with `GIF89a` has none.
 pub(crate) fn is_image(head: &[u8]) -> bool {
     use ImageFormat::{Gif, Jpeg, Png, WebP};
-    matches!(image::guess_format(head), Ok(Png | Jpeg | Gif | WebP))
+    matches!(image::guess_format(head), Ok(Png | Jpeg | Gif | WebP)) && head.contains(&0)
 }
 
 impl Image {

@@ -54,5 +54,5 @@ pub fn plan(
         Some(_) => return Err(ToolError::Stale { path: path.to_string() }),
         None => return Err(ToolError::Unread { path: path.to_string() }),
     };
-    Change::new(path, Some(old), new, message, true)
+    Change::new(path, Some((&old.fingerprint, &document.text)), new, message, true)
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use similar::{DiffOp, DiffTag};
 
-use super::narrow::diff_lines;
 use super::{Found, first_occurrences};
+use crate::diff::diff_lines;
 use crate::text::count_breaks;
 
 /// Spaces to a tab, where the matched lines do not show it.

@@ -92,7 +92,7 @@ pub fn plan(
         let result = nearest::numbered(found.new.lines(), line);
         let _ = write!(message, " The file's indentation differed, and was kept:\n{result}");
     }
-    Change::new(path, Some(file), bytes, message, known)
+    Change::new(path, Some((&file.fingerprint, &document.text)), bytes, message, known)
 }
 
 fn find<'a>(

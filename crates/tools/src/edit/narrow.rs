@@ -2,17 +2,11 @@
 //! endings, and characters that the model saw only as U+FFFD.
 
 use std::ops::Range;
-use std::time::Instant;
 
-use similar::{Algorithm, DiffOp, DiffTag};
+use similar::{DiffOp, DiffTag};
 
-use crate::change::DIFF_TIME;
+use crate::diff::diff_lines;
 use crate::text::Splice;
-
-pub(super) fn diff_lines(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    let deadline = Some(Instant::now() + DIFF_TIME);
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)
-}
 
 /// The splices, in order, that turn `old` into `new`.
 pub(super) fn differences<'a>(old: &str, new: &'a str) -> Vec<Splice<'a>> {

@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::time::Instant;
 
 use super::line_of;
-use crate::change::DIFF_TIME;
 use crate::text::clip;
 
 const CONTEXT_LINES: usize = 2;
@@ -62,15 +60,29 @@ fn by_shared_lines(text: &str, wanted: &[&str]) -> Option<usize> {
     votes.into_iter().max_by(|a, b| a.1.cmp(&b.1).then(b.0.cmp(&a.0))).map(|(start, _)| start)
 }
 
-/// Places `wanted` by the line that is most like its longest one.
+/// Places `wanted` by the line that has the most pairs of letters in common with its longest one.
 fn by_likeness(text: &str, wanted: &[&str]) -> Option<usize> {
     let (index, longest) = wanted.iter().enumerate().max_by_key(|(_, line)| line.len())?;
-    let longest = clip(longest, MAX_LINE_BYTES);
-    let deadline = Instant::now() + DIFF_TIME;
-    let (number, _) = (text.lines().enumerate())
-        .take_while(|(number, _)| *number < 10_000 || Instant::now() < deadline)
-        .map(|(n, line)| (n, strsim::sorensen_dice(&longest, &clip(line.trim(), MAX_LINE_BYTES))))
+    // By table, since `strsim` builds a map for each line and takes seconds over a large file.
+    let mut unmatched = vec![0_i16; 1 << 16];
+    pairs(longest).for_each(|pair| unmatched[pair] += 1);
+    let size = pairs(longest).count();
+    let mut likeness = |line: &str| {
+        let mut shared = 0;
+        for pair in pairs(line) {
+            shared += usize::from(unmatched[pair] > 0);
+            unmatched[pair] -= 1;
+        }
+        pairs(line).for_each(|pair| unmatched[pair] += 1);
+        (2 * shared) as f64 / (size + pairs(line).count()).max(1) as f64
+    };
+    let (number, _) = (text.lines().map(|line| likeness(line.trim())).enumerate())
         .filter(|(_, likeness)| *likeness >= MIN_LIKENESS)
         .min_by(|a, b| b.1.total_cmp(&a.1))?;
     Some(number.saturating_sub(index))
+}
+
+fn pairs(line: &str) -> impl Iterator<Item = usize> {
+    let bytes = &line.as_bytes()[..line.len().min(MAX_LINE_BYTES)];
+    bytes.windows(2).map(|pair| usize::from(pair[0]) << 8 | usize::from(pair[1]))
 }

@@ -52,7 +52,7 @@ impl Findings {
         }
     }
 
-    pub fn report(&self, pattern: Option<&Pattern>) -> String {
+    pub fn report(&self, pattern: Option<&Pattern>, glob_took_nothing: bool) -> String {
         let rows: Box<dyn Iterator<Item = String>> = match pattern {
             Some(_) => Box::new(self.matching_lines()),
             None => Box::new(self.first.keys().map(|name| one_line(name))),
@@ -67,7 +67,8 @@ impl Findings {
             shown += 1;
         }
         if self.files == 0 {
-            text += "No matches. To search an ignored file or folder, give it as `path`.\n";
+            text += if glob_took_nothing { "No file matches the glob." } else { "No matches." };
+            text += " To search an ignored file or folder, give it as `path`.\n";
         }
         for note in self.notes(pattern, shown) {
             let _ = writeln!(text, "[{note}]");

@@ -2,19 +2,20 @@
 
 mod contents;
 mod findings;
+mod names;
 
 use std::fs::File;
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use globset::{GlobBuilder, GlobMatcher};
 use ignore::WalkState;
 use rustix::fs::OFlags;
 use serde::Deserialize;
 
 use self::contents::{Pattern, Scanner};
 use self::findings::Findings;
+use self::names::NameFilter;
 use crate::cancel::{self, Cancellable};
 use crate::disk::{self, Entry};
 use crate::read::folder::missing;
@@ -54,12 +55,14 @@ pub fn run(
     let pattern = given(&args.pattern).map(|pattern| Pattern::new(&pattern)).transpose()?;
     let glob = given(&args.glob).map(|glob| NameFilter::new(&glob)).transpose()?;
     let findings = Mutex::new(Findings::default());
+    let any_file = AtomicBool::new(false);
     let record = || findings.lock().unwrap_or_else(PoisonError::into_inner);
 
     let visit = |scanner: &mut Option<Scanner>, file: &Path, regular: bool| {
         if glob.as_ref().is_some_and(|glob| !glob.accepts(path, file)) {
             return;
         }
+        any_file.store(true, Relaxed);
         let name = path.shorten(file);
         match scanner {
             None => record().add(name, Default::default()),
@@ -95,47 +98,7 @@ pub fn run(
         }
     }
     cancel::check(cancel)?;
-    let report = record().report(pattern.as_ref());
+    let glob_took_nothing = glob.is_some() && !any_file.load(Relaxed);
+    let report = record().report(pattern.as_ref(), glob_took_nothing);
     Ok(report)
-}
-
-/// A glob as in `.gitignore`: with no `/` it matches at any depth, and a leading `!` negates it.
-struct NameFilter {
-    glob: GlobMatcher,
-    name_only: bool,
-    negated: bool,
-}
-
-impl NameFilter {
-    fn new(glob: &str) -> Result<Self, ToolError> {
-        // Past these the matcher may fail to compile, which panics.
-        const MAX_BYTES: usize = 2000;
-        const MAX_GROUPS: usize = 32;
-        if glob.len() > MAX_BYTES || glob.matches('{').count() > MAX_GROUPS {
-            return Err(ToolError::Arguments(format!(
-                "`glob` may have at most {MAX_BYTES} bytes and {MAX_GROUPS} `{{` groups"
-            )));
-        }
-        let (negated, glob) = glob.strip_prefix('!').map_or((false, glob), |rest| (true, rest));
-        let name_only = !glob.contains('/');
-        let below = if glob.ends_with('/') { "**" } else { "" };
-        let glob = GlobBuilder::new(&[glob.trim_start_matches("./"), below].concat())
-            .literal_separator(true)
-            .build()
-            .map_err(|error| ToolError::Arguments(format!("`glob`: {}", error.kind())))?;
-        Ok(Self { glob: glob.compile_matcher(), name_only, negated })
-    }
-
-    /// A glob with folders in it may start at the searched folder, the workspace or the root.
-    fn accepts(&self, searched: &ResolvedPath, file: &Path) -> bool {
-        let matches = if self.name_only {
-            file.file_name().is_some_and(|name| self.glob.is_match(name))
-        } else {
-            let below = file.strip_prefix(searched.as_path()).unwrap_or(file);
-            self.glob.is_match(below)
-                || self.glob.is_match(searched.shorten(file))
-                || (self.glob.glob().glob().starts_with('/') && self.glob.is_match(file))
-        };
-        matches != self.negated
-    }
 }

@@ -11,8 +11,8 @@ fn a_plan_touches_nothing_and_its_commit_makes_the_folders() {
     let scratch = Scratch::new();
     let change = scratch.write("a/b/new.txt", "one\r\ntwo", None).unwrap();
     assert!(scratch.names().is_empty());
-    assert_eq!((change.old_text(), change.added, change.removed), (None, 2, 0));
-    assert!(change.diff.starts_with("--- /dev/null\n+++ b/a/b/new.txt\n"));
+    let hunk = "@@ -0,0 +1,2 @@\n+one\n+two\n\\ No newline at end of file\n";
+    assert_eq!(change.diff, format!("--- /dev/null\n+++ b/a/b/new.txt\n{hunk}"));
 
     change.commit().unwrap();
     assert_eq!(scratch.text("a/b/new.txt"), "one\r\ntwo");
@@ -26,11 +26,20 @@ fn a_plan_touches_nothing_and_its_commit_makes_the_folders() {
 }
 
 #[test]
-fn a_change_carries_its_diff_and_both_texts() {
+fn a_change_carries_its_diff_in_which_a_stray_cr_ends_no_line() {
     let change = Scratch::with("f", "a\r\nb\r\nc\r\n").edit("f", "b", "x\ny").unwrap();
     assert_eq!(change.diff, "--- a/f\n+++ b/f\n@@ -1,3 +1,4 @@\n a\n-b\n+x\n+y\n c\n");
-    assert_eq!((change.added, change.removed), (2, 1));
-    assert_eq!([change.old_text().unwrap(), change.new_text()], ["a\nb\nc\n", "a\nx\ny\nc\n"]);
+    let change = Scratch::with("f", "a\n").edit("f", "a", "b\rc").unwrap();
+    assert_eq!(change.diff, "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\rc\n");
+}
+
+#[test]
+fn in_a_large_file_the_diff_and_the_hint_name_the_right_lines() {
+    let text: String = (1..=200_000).map(|number| format!("let value{number} = 0;\n")).collect();
+    let scratch = Scratch::with("f", text);
+    let diff = scratch.edit("f", "value199990 = 0", "value199990 = 1").unwrap().diff;
+    assert!(diff.contains("@@ -199987,7 +199987,7 @@\n") && diff.lines().count() == 11, "{diff}");
+    assert_refused(scratch.edit("f", "let value187654 = 1;", ""), "187654\tlet value187654 = 0;");
 }
 
 #[test]

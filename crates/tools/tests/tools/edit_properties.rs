@@ -34,6 +34,7 @@ fn text(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
 }
 
 const PLAIN: &[&str] = &["a", "b", " ", "\t", "\n", "\n", "a\n"];
+const LINES: &[&str] = &["a\n", "a\n", "a\n", "a\n", "a\n", "b\n", "c\rd\n"];
 const WIDE: &[&str] = &["a", " ", "\n", "é", "二", "😀", "\u{0A0D}"];
 const MESSY: &[&str] = &["a", " ", "\n", "\r\n", "\r", "é", "😀", "\u{FFFD}", "\t"];
 
@@ -74,7 +75,8 @@ proptest! {
         saved in saved(), before in text(MESSY), after in text(MESSY),
     ) {
         let file = |middle| saved.file(&format!("{before}{middle}{after}|\n"));
-        let shown = Scratch::with("f", file("X")).edit("f", "X", "Y").unwrap().old_text().unwrap().into_owned();
+        let page = Scratch::with("f", file("X")).read("f").unwrap().text;
+        let shown: String = page.split_inclusive('\n').map(|line| line.split_once('\t').unwrap().1).collect();
         prop_assume!(!shown.contains("\r\n"));
         prop_assert_eq!(edited(&file("X"), &shown, &shown.replace('X', "YZ")), file("YZ"));
     }
@@ -88,6 +90,34 @@ proptest! {
         let middle = result.strip_prefix(&(before + "\n")).and_then(|rest| rest.strip_suffix(&after));
         let bare = |text: &str| text.replace([' ', '\t'], "");
         prop_assert_eq!(middle.map(bare), Some(bare(&new) + "Z\n"));
+    }
+
+    #[test]
+    fn a_diff_applied_by_its_line_numbers_gives_the_new_text(
+        old in vec(select(LINES), 0..40), new in vec(select(LINES), 0..40),
+    ) {
+        let scratch = Scratch::with("f", old.concat());
+        let diff = scratch.write("f", &new.concat(), scratch.seen("f")).unwrap().diff;
+        let (mut made, mut used) = (Vec::new(), 0);
+        for line in diff.split_inclusive('\n').skip(2) {
+            let (mark, text) = line.split_at(1);
+            if mark == "@" {
+                let mut numbers = text.split(['-', '+']).skip(1).map(|span| {
+                    span.split([',', ' ']).next().unwrap().parse::<usize>().unwrap().saturating_sub(1)
+                });
+                let start = numbers.next().unwrap();
+                made.extend(&old[std::mem::replace(&mut used, start)..start]);
+                prop_assert_eq!(numbers.next(), Some(made.len()));
+                continue;
+            }
+            if mark != "+" {
+                prop_assert_eq!(text, old[used]);
+                used += 1;
+            }
+            made.extend((mark != "-").then_some(text));
+        }
+        made.extend(&old[used..]);
+        prop_assert_eq!(made, new);
     }
 
     #[test]

@@ -64,3 +64,9 @@ fn damaged_and_enormous_images_are_refused() {
     gif[6..10].fill(0xFF);
     assert_refused(Scratch::with("f", gif).read("f"), "too large to decode");
 }
+
+#[test]
+fn a_text_that_starts_like_an_image_is_text() {
+    let output = Scratch::with("f", "GIF89a is a format").read("f").unwrap();
+    assert_eq!(output.text, "1\tGIF89a is a format\n");
+}

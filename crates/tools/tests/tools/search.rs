@@ -148,10 +148,24 @@ fn completion_is_fuzzy_and_prefers_file_names() {
 fn a_glob_too_large_or_too_deep_to_compile_is_refused() {
     let scratch = Scratch::new();
     let nested = |depth| format!("{}a{}", "{a,".repeat(depth), "}".repeat(depth));
-    for glob in ["*a".repeat(400_000), nested(400)] {
-        assert!(try_search(&scratch, "", &glob, "").unwrap_err().to_string().contains("at most"));
+    for glob in ["*a".repeat(400_000), nested(249), "{".repeat(1000)] {
+        assert_refused(try_search(&scratch, "", &glob, ""), "`glob`");
     }
-    for glob in ["*a".repeat(1000), nested(32)] {
+    for glob in ["*a".repeat(500), nested(32)] {
         try_search(&scratch, "", &glob, "").unwrap();
     }
+}
+
+#[test]
+fn an_empty_choice_in_a_glob_counts() {
+    let scratch = Scratch::with("a.ts", "");
+    scratch.put("b.tsx", "");
+    assert_eq!(search(&scratch, "", "*.ts{,x}", ""), "a.ts\nb.tsx\n");
+}
+
+#[test]
+fn a_glob_that_takes_no_file_is_told_from_a_pattern_that_finds_no_line() {
+    let scratch = Scratch::with("a.rs", "needle");
+    assert!(search(&scratch, "needle", "*.rs,*.py", "").starts_with("No file matches the glob."));
+    assert!(search(&scratch, "thread", "*.rs", "").starts_with("No matches."));
 }
