@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::fence::Fences;
 use crate::finding::{Finding, Match};
 use crate::paths::{TOO_LONG, follow, normalize};
 use crate::rule::PathPattern;
@@ -17,17 +18,42 @@ pub(crate) struct Located {
     pub real: PathBuf,
 }
 
+impl Located {
+    /// For a path that has no link in it.
+    pub fn plain(path: &Path) -> Self {
+        Self { named: path.to_owned(), real: path.to_owned() }
+    }
+
+    /// One, or two where a link leads elsewhere.
+    pub fn names(&self) -> impl Iterator<Item = &Path> {
+        let differs = self.named.as_os_str() != self.real.as_os_str();
+        [&*self.real].into_iter().chain(differs.then_some(&*self.named))
+    }
+}
+
 impl Policy {
-    /// Whether a search must leave out the contents of `file`, an absolute path that it met on
-    /// its walk: a secret, belay's own state, or a file that a `read(...)` rule stops.
+    /// Tells whether a search must leave out the contents of a file, an absolute path that it met
+    /// on its walk: a secret, belay's own state, or a file that a `read(...)` rule stops.
+    pub fn hider<'a>(&'a self, paths: &'a impl Paths) -> impl Fn(&Path) -> bool + 'a {
+        let fences = Fences::new(self, paths);
+        move |file| self.withheld(file, &fences, paths).is_some()
+    }
+
     pub fn hides(&self, file: &Path, paths: &impl Paths) -> bool {
-        let stops = |rules: &[Rule]| rules.iter().any(|rule| rule.kind() == RuleKind::Read);
-        if !self.is_private(file) && !stops(&self.rules.deny) && !stops(&self.rules.ask) {
-            return false;
-        }
-        let at = Located { named: file.to_owned(), real: file.to_owned() };
-        let finding = self.read(&at, paths);
-        finding.decision != Decision::Allow && (finding.by_rule || self.is_private(file))
+        self.hider(paths)(file)
+    }
+
+    /// Why a file that a walk met may not be read freely, if it may not.
+    pub(crate) fn withheld(
+        &self,
+        file: &Path,
+        fences: &Fences,
+        paths: &impl Paths,
+    ) -> Option<Finding> {
+        let at = Located::plain(file);
+        let is_suspect = self.is_private(file) || !fences.around(RuleKind::Read, &at).is_empty();
+        let finding = is_suspect.then(|| self.read(&at, fences, paths));
+        finding.filter(|finding| finding.decision != Decision::Allow)
     }
 
     /// Finds `path` from the resolved directory `dir`.
@@ -39,7 +65,7 @@ impl Policy {
         Located { named: normalize(&dir.join(path)), real: follow(paths, start, rest) }
     }
 
-    pub(crate) fn read(&self, at: &Located, paths: &impl Paths) -> Finding {
+    pub(crate) fn read(&self, at: &Located, fences: &Fences, paths: &impl Paths) -> Finding {
         let private = self.is_private(&at.real);
         let inside = self.is_inside(&at.real);
         let free = within(&at.real, &self.readable);
@@ -55,9 +81,8 @@ impl Policy {
         let names_it = |pattern: &PathPattern, base: &Path| {
             !private || self.is_private(base) || (pattern.names_files() && !self.is_own(&at.real))
         };
-        let by_rule = self.by_rules(&what, None, |rule, list| {
-            self.path_match(rule.path(RuleKind::Read), list, at, paths, names_it)
-        });
+        let matcher = self.path_matcher(RuleKind::Read, at, fences, paths, names_it);
+        let by_rule = self.by_rules(&what, None, matcher);
         let finding = by_rule.unwrap_or_else(|| {
             let finding = match self.read_workspace.filter(|_| inside) {
                 Some(key) if !private || key == Decision::Deny => {
@@ -73,7 +98,7 @@ impl Policy {
         finding.at_risk(risk)
     }
 
-    pub(crate) fn write(&self, at: &Located, paths: &impl Paths) -> Finding {
+    pub(crate) fn write(&self, at: &Located, fences: &Fences, paths: &impl Paths) -> Finding {
         let guarded = self.guard(&at.real).or_else(|| self.guard(&at.named));
         let inside = self.is_inside(&at.real);
         let shown = self.show(&at.real);
@@ -84,9 +109,8 @@ impl Policy {
         };
         let names_it =
             |_: &PathPattern, base: &Path| guarded.is_none() || self.guard(base).is_some();
-        let by_rule = self.by_rules(&what, self.refuse_if_read_only(&what), |rule, list| {
-            self.path_match(rule.path(RuleKind::Edit), list, at, paths, names_it)
-        });
+        let matcher = self.path_matcher(RuleKind::Edit, at, fences, paths, names_it);
+        let by_rule = self.by_rules(&what, self.refuse_if_read_only(&what), matcher);
         let finding = by_rule.unwrap_or_else(|| {
             let finding = match self.edit_workspace.filter(|_| inside) {
                 Some(key) if guarded.is_none() || key == Decision::Deny => {
@@ -144,30 +168,26 @@ impl Policy {
     }
 
     /// An allow rule must cover the real path. An ask or deny rule may cover either name.
-    fn path_match(
+    fn path_matcher(
         &self,
-        pattern: Option<&PathPattern>,
-        list: Decision,
+        kind: RuleKind,
         at: &Located,
+        fences: &Fences,
         paths: &impl Paths,
         names_it: impl Fn(&PathPattern, &Path) -> bool,
-    ) -> Match {
-        let Some(pattern) = pattern else { return Match::No };
-        let Some(base) = pattern.base(&self.workspace, self.home.as_deref()) else {
-            return Match::No;
-        };
-        if list == Decision::Allow {
+    ) -> impl Fn(&Rule, Decision) -> Match {
+        let stopping = fences.around(kind, at);
+        let allows = move |rule: &Rule| {
+            let pattern = rule.path(kind)?;
+            let base = pattern.base(&self.workspace, self.home.as_deref())?;
             // The agent can make links in the workspace, so those must not carry a rule elsewhere.
             let base = if self.is_inside(&base) { base } else { paths.resolve(&base) };
-            return Match::from(pattern.covers(&base, &at.real) && names_it(pattern, &base));
-        }
-        let real_base = self.locate(&self.workspace, &base, paths).real;
-        let covers = |path: &Path| {
-            pattern.covers(&base, path)
-                || pattern.covers(&real_base, path)
-                || pattern.covers_name_in(path.strip_prefix(&self.workspace).unwrap_or(path))
+            Some(pattern.covers(&base, &at.real) && names_it(pattern, &base))
         };
-        Match::from(covers(&at.real) || covers(&at.named))
+        move |rule, list| match list {
+            Decision::Allow => Match::from(allows(rule) == Some(true)),
+            _ => Match::from(stopping.contains(&rule)),
+        }
     }
 
     pub(crate) fn rule_for(&self, kind: RuleKind, path: &Path, is_dir: bool) -> Option<Rule> {

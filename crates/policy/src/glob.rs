@@ -8,5 +8,6 @@ pub(crate) fn parse(text: &str) -> Result<Glob, String> {
     if text.len() > MAX_BYTES || text.matches('{').count() > MAX_BRACES {
         return Err(format!("a glob holds at most {MAX_BYTES} bytes and {MAX_BRACES} `{{`"));
     }
-    GlobBuilder::new(text).literal_separator(true).build().map_err(|error| error.kind().to_string())
+    let glob = GlobBuilder::new(text).literal_separator(true).empty_alternates(true).build();
+    glob.map_err(|error| error.kind().to_string())
 }

@@ -4,6 +4,7 @@
 //! the disk. It does not know how a call runs. [`Redactor`] keeps secrets out of what comes back.
 
 mod command;
+mod fence;
 mod file;
 mod finding;
 mod glob;

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::fence::Fences;
 use crate::finding::{Finding, Match, conclude};
 use crate::{Confinement, Decision, HostPattern, Paths, RiskLevel, Rule, Verdict};
 
@@ -62,7 +63,7 @@ pub enum Sandbox {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action<'a> {
     Read(&'a Path),
-    /// A search under a path. The tool leaves out each file that [`Policy::hides`].
+    /// A search under a path. The tool leaves out each file that [`Policy::hider`] picks.
     Search(&'a Path),
     Write(&'a Path),
     Command {
@@ -89,12 +90,15 @@ impl Policy {
         let read = |finding| conclude(vec![finding], true, Confinement::ReadOnly);
         let change = |finding| conclude(vec![finding], false, Confinement::WorkspaceWrite);
         let locate = |path| self.locate(&self.workspace, path, paths);
+        let fences = || Fences::new(self, paths);
         match *action {
             Action::Command { script, leave_sandbox } => {
                 crate::command::judge(self, script, leave_sandbox, paths)
             }
-            Action::Read(path) | Action::Search(path) => read(self.read(&locate(path), paths)),
-            Action::Write(path) => change(self.write(&locate(path), paths)),
+            Action::Read(path) | Action::Search(path) => {
+                read(self.read(&locate(path), &fences(), paths))
+            }
+            Action::Write(path) => change(self.write(&locate(path), &fences(), paths)),
             Action::Net { host, port } => read(self.connect(host, port)),
             Action::Mcp { server, tool } => change(self.gated(
                 format!("calls the MCP tool {server}/{tool}"),

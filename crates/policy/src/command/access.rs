@@ -100,6 +100,11 @@ impl<P: Paths> Line<'_, P> {
                 let danger = self.wipe_danger(swept);
                 // Approving this by mistake must not also take the sandbox away.
                 self.write(&at, false);
+                for fenced in self.fences.beneath(&at.real) {
+                    if self.paths.kind(&fenced.real).is_some() {
+                        self.write(&fenced, false);
+                    }
+                }
                 Outcome { is_understood: false, danger }
             }
             // The sandbox has a temp directory of its own, whose files can't be seen from here.
@@ -113,11 +118,11 @@ impl<P: Paths> Line<'_, P> {
                 UNDERSTOOD
             }
             Access::Tree(filter) if kind() == Some(Kind::Dir) => {
-                self.add_file_finding(self.policy.read(&at, self.paths));
+                self.add_file_finding(self.policy.read(&at, &self.fences, self.paths));
                 Outcome { is_understood: self.scan(&at.real, filter), danger: None }
             }
             Access::List | Access::Read | Access::MaybeRead | Access::Tree(_) => {
-                self.add_file_finding(self.policy.read(&at, self.paths));
+                self.add_file_finding(self.policy.read(&at, &self.fences, self.paths));
                 UNDERSTOOD
             }
         }
@@ -156,7 +161,7 @@ impl<P: Paths> Line<'_, P> {
     /// left to the judgement of the command that makes it.
     fn write(&mut self, at: &Located, may_leave_sandbox: bool) -> bool {
         let policy = self.policy;
-        let finding = policy.write(at, self.paths);
+        let finding = policy.write(at, &self.fences, self.paths);
         let is_left = match self.is_sandbox_temp(&at.real) {
             true => !finding.by_rule || policy.mode == Mode::ReadOnly,
             false => {

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use metered::Metered;
 use place::{Place, Places};
 
+use crate::fence::Fences;
 use crate::file::Located;
 use crate::finding::{Finding, Match, conclude};
 use crate::program::is_harmless_variable;
@@ -27,6 +28,7 @@ const MAX_NESTED_COMMANDS: usize = 8;
 struct Line<'a, P> {
     policy: &'a Policy,
     paths: &'a Metered<'a, P>,
+    fences: Fences<'a>,
     findings: Vec<Finding>,
     only_reads: bool,
     writes_git: bool,
@@ -49,11 +51,12 @@ pub(crate) fn judge(
     leave_sandbox: bool,
     paths: &impl Paths,
 ) -> Verdict {
-    let start = Located { named: policy.workspace.clone(), real: policy.workspace.clone() };
+    let start = Located::plain(&policy.workspace);
     let paths = &Metered::new(paths);
     let mut line = Line {
         policy,
         paths,
+        fences: Fences::new(policy, paths),
         findings: Vec::new(),
         only_reads: true,
         writes_git: false,

@@ -5,7 +5,6 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::Line;
-use crate::file::Located;
 use crate::program::Filter;
 use crate::{Kind, Paths};
 
@@ -45,11 +44,9 @@ impl<P: Paths> Line<'_, P> {
                         pending.push_back(path);
                     }
                 } else if kind == Kind::File
-                    && self.policy.hides(&path, self.paths)
+                    && let Some(finding) = self.policy.withheld(&path, &self.fences, self.paths)
                     && opens(filter, &name)
                 {
-                    let finding =
-                        self.policy.read(&Located { named: path.clone(), real: path }, self.paths);
                     self.add_file_finding(
                         finding
                             .noting("as it searches; exclude that file, or use the `search` tool"),

@@ -15,6 +15,8 @@ pub(crate) struct PathPattern {
     text: String,
     /// The leading components, which hold no wildcard.
     base: PathBuf,
+    /// It has no slash, like `*.pem`.
+    is_name: bool,
     /// The other components, unless they match everything.
     rest: Option<Box<Glob>>,
     /// Compiled on first use, so that loading rules stays cheap.
@@ -44,7 +46,13 @@ impl PathPattern {
         }))
     }
 
+    /// Both paths are normalized.
     pub fn covers(&self, base: &Path, path: &Path) -> bool {
+        // Most rules are about another folder, and bytes compare far faster than components.
+        let [start, whole] = [base, path].map(|path| path.as_os_str().as_encoded_bytes());
+        if !whole.starts_with(start) {
+            return false;
+        }
         let Ok(below) = path.strip_prefix(base) else { return false };
         self.matcher().is_none_or(|matcher| {
             below.ancestors().any(|part| !part.as_os_str().is_empty() && matcher.is_match(part))
@@ -53,7 +61,7 @@ impl PathPattern {
 
     /// Whether a pattern with no slash, like `*.pem`, matches a name at any depth of `path`.
     pub fn covers_name_in(&self, path: &Path) -> bool {
-        !self.text.trim_end_matches('/').contains('/')
+        self.is_name
             && path.iter().any(|name| match self.matcher() {
                 Some(matcher) => matcher.is_match(name),
                 None => name.eq_ignore_ascii_case(&self.base),
@@ -96,7 +104,14 @@ impl FromStr for PathPattern {
         let rest = (!matches!(rest, "" | "**"))
             .then(|| crate::glob::parse(rest).map(Box::new))
             .transpose()?;
-        Ok(Self { text: text.to_owned(), base: base.into(), rest, matcher: OnceLock::new() })
+        let is_name = !text.trim_end_matches('/').contains('/');
+        Ok(Self {
+            text: text.to_owned(),
+            base: base.into(),
+            is_name,
+            rest,
+            matcher: OnceLock::new(),
+        })
     }
 }
 

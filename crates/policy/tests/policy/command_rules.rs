@@ -162,3 +162,28 @@ fn bash_ask_and_deny_cover_every_command_that_no_rule_allows() {
 fn no_rule_is_offered_that_would_not_stop_the_question() {
     check(&unsandboxed(), "a= b=1\n a=1 b=2 c=3", |verdict| verdict.rules.is_empty());
 }
+
+#[test]
+fn a_rule_on_a_path_also_stops_a_recursive_delete_of_a_folder_above_it() {
+    let mut policy = auto();
+    policy.rules.deny = rules(&["edit(src/lib.rs)", "edit(build/absent/**)"]);
+    expect(&policy, Deny, "rm -rf src \n cd docs && rm -r ../src/ \n find src -delete");
+    expect(&policy, Allow, "rm -rf build docs \n rm src/main.rs \n mv README.md src");
+}
+
+#[test]
+fn many_path_rules_do_not_make_an_ordinary_command_too_complex_to_check() {
+    let mut policy = auto();
+    policy.rules.deny =
+        (0..1000).map(|n| format!("read(private/{n}/**)").parse().unwrap()).collect();
+    let files = "src/main.rs ".repeat(200);
+    expect(&policy, Allow, &format!("cat {files}"));
+    expect(&policy, Deny, &format!("cat {files} private/999/x"));
+}
+
+#[test]
+fn an_empty_choice_in_a_glob_counts() {
+    let mut policy = auto();
+    policy.rules.deny = rules(&["read(README.md{,.bak})"]);
+    expect(&policy, Deny, "cat README.md \n cat README.md.bak");
+}

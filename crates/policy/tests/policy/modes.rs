@@ -155,7 +155,7 @@ fn a_search_leaves_out_secrets_and_what_a_rule_stops() {
     policy.rules.deny = rules(&["read(docs)"]);
     policy.rules.allow = rules(&["read(.env)"]);
     let hidden = ["src/lib.rs", ".env", "docs/guide.md", "deploy/.env.production"]
-        .map(|file| policy.hides(&policy.workspace.join(file), &*DISK));
+        .map(|file| policy.hider(&*DISK)(&policy.workspace.join(file)));
     assert_eq!(hidden, [false, false, true, true]);
 }
 
