@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use belay_model::ProviderKind;
+use belay_model::{ProviderKind, Settings};
 use belay_policy::{Decision, HostPattern, Mode, Rule};
 use serde::{Deserialize, Serialize};
 
@@ -22,17 +22,18 @@ pub struct Config {
     pub telemetry: TelemetryConfig,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ModelConfig {
     pub provider: Option<ProviderKind>,
     pub name: Option<String>,
+    /// For `mock`, the absolute path of a script.
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
     pub context_window: Option<u64>,
     pub max_output_tokens: Option<u64>,
     pub effort: Option<String>,
-    pub idle_timeout_ms: Option<u64>,
-    pub max_retries: Option<u32>,
+    pub idle_timeout_ms: u64,
+    pub max_retries: u32,
     /// In US dollars per million tokens, like the other prices.
     pub input_price: Option<f64>,
     pub cached_input_price: Option<f64>,
@@ -174,6 +175,26 @@ pub struct TelemetryConfig {
     /// `${VAR}` is already expanded.
     pub headers: BTreeMap<String, String>,
     pub include_content: bool,
+}
+
+impl Default for ModelConfig {
+    fn default() -> Self {
+        Self {
+            provider: None,
+            name: None,
+            base_url: None,
+            api_key_env: None,
+            context_window: None,
+            max_output_tokens: None,
+            effort: None,
+            idle_timeout_ms: Settings::IDLE_TIMEOUT_MS,
+            max_retries: Settings::MAX_RETRIES,
+            input_price: None,
+            cached_input_price: None,
+            cache_write_price: None,
+            output_price: None,
+        }
+    }
 }
 
 impl Default for SessionConfig {

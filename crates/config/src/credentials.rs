@@ -41,8 +41,10 @@ pub fn stored_providers(dirs: &Dirs) -> Result<Vec<ProviderKind>, Error> {
     Ok(Credentials::load(dirs)?.keys.keys().filter_map(|name| name.parse().ok()).collect())
 }
 
-pub(crate) const KEY_FORM: &str = "a key is one word of ASCII characters, with no spaces or quotes";
+pub(crate) const KEY_FORM: &str =
+    "a key is one word of ASCII characters, with no spaces, quotes or `NAME=`";
 
 pub(crate) fn is_key(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|b| b.is_ascii_graphic() && !b"\"'".contains(&b))
+    let is_word = text.bytes().all(|b| b.is_ascii_graphic() && !b"\"'`".contains(&b));
+    is_word && !text.is_empty() && !text.contains("_KEY=")
 }

@@ -1,8 +1,11 @@
 //! Changes the user's `config.toml` in place, keeping its comments and layout.
 
+use std::path::Path;
+
 use serde_json::Value;
 use toml_edit::{DocumentMut, InlineTable, Item, TableLike};
 
+use crate::error::printable;
 use crate::keys::{KEYS, KeySpec};
 use crate::layer::{self, unknown_key};
 use crate::{Config, Dirs, Error, files};
@@ -56,10 +59,20 @@ fn edit(
     if old.contains("\r\n") {
         new = new.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    let (entries, mut config) = (layer::parse(&path, &new, dirs)?, Config::default());
-    entries.iter().try_for_each(|entry| entry.apply(&mut config, dirs))?;
-    layer::check_together(&config, entries.iter())?;
+    check(&path, &new, dirs).map_err(|error| match error {
+        // Its line is one of a file that was never written.
+        Error::Invalid { problem, .. } if check(&path, &old, dirs).is_ok() => {
+            Error::Usage(printable(&format!("nothing was changed: {problem}")))
+        }
+        error => error,
+    })?;
     files::replace(&path, &new)
+}
+
+fn check(path: &Path, text: &str, dirs: &Dirs) -> Result<(), Error> {
+    let (entries, mut config) = (layer::parse(path, text, dirs)?, Config::default());
+    entries.iter().try_for_each(|entry| entry.apply(&mut config, dirs))?;
+    layer::check_together(&config, entries.iter())
 }
 
 fn to_toml(value: &Value) -> Option<toml_edit::Value> {

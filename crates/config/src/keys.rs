@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::Config;
 use crate::tighten::Tightens::{self, *};
-use crate::value::{Base, FromValue, check_url, check_variable};
+use crate::value::{Base, FromValue, check_url, check_variable, script_path};
 
 pub(crate) struct KeySpec {
     pub name: &'static str,
@@ -34,8 +34,8 @@ impl KeySpec {
 
     pub fn set(&self, config: &mut Config, value: &Value, base: &Base) -> Result<(), String> {
         match value.as_str().map(str::trim) {
-            // For `mock`, the address is the path of a script.
-            Some(text) if self.name == "model.base_url" && std::path::Path::new(text).is_file() => {
+            Some(text) if self.name == "model.base_url" && check_url(text).is_err() => {
+                return (self.set)(config, &script_path(value, base)?, base);
             }
             Some(text) if self.name.ends_with("_url") || self.name.ends_with(".endpoint") => {
                 check_url(text)?;

@@ -24,7 +24,7 @@ impl Entry {
             Source::File { path, .. } => path.parent(),
             _ => None,
         };
-        let base = Base { dir: dir.unwrap_or(Path::new("/")), home: dirs.home.as_deref() };
+        let base = Base { dir: dir.unwrap_or(Path::new(".")), home: dirs.home.as_deref() };
         let applied = match (self.key.strip_prefix("mcp."), KeySpec::find(&self.key)) {
             (Some(name), _) => McpServer::from_value(&self.value, &base)
                 .map(|server| drop(config.mcp.insert(name.to_owned(), server))),

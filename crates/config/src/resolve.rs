@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use belay_model::{ProviderKind, Settings};
 use belay_policy::env_pairs;
+use url::{Host, Url};
 
 use crate::credentials::{Credentials, KEY_FORM, is_key};
 use crate::{Error, Loaded, ModelConfig, files};
@@ -44,19 +45,16 @@ pub struct KnownKeys {
 impl ResolvedModel {
     /// The client's settings: this model, with the limits in `config`.
     pub fn settings(&self, config: &ModelConfig) -> Settings {
-        let defaults = Settings::new(self.provider);
         Settings {
+            provider: self.provider,
             model: Some(self.model.clone()),
             base_url: self.base_url.clone(),
             api_key: self.key.as_ref().map(|key| key.value.clone()),
             context_window: config.context_window,
             max_output_tokens: config.max_output_tokens,
             effort: config.effort.clone(),
-            idle_timeout: config
-                .idle_timeout_ms
-                .map_or(defaults.idle_timeout, Duration::from_millis),
-            max_retries: config.max_retries.unwrap_or(defaults.max_retries),
-            ..defaults
+            idle_timeout: Duration::from_millis(config.idle_timeout_ms),
+            max_retries: config.max_retries,
         }
     }
 }
@@ -90,8 +88,12 @@ pub fn resolve_model(loaded: &Loaded) -> Result<ResolvedModel, Error> {
         )));
     }
     let model = config.name.as_deref().or(provider.default_model()).ok_or_else(|| {
+        let or_provider = match config.provider {
+            Some(_) => "",
+            None => " If the server stands in for a provider, name that with --provider instead.",
+        };
         Error::NoModel(format!(
-            "{provider} has no default model: pass --model, or set `model.name`."
+            "{provider} has no default model: pass --model, or set `model.name`.{or_provider}"
         ))
     })?;
     Ok(ResolvedModel { provider, model: model.to_owned(), base_url: config.base_url.clone(), key })
@@ -135,8 +137,20 @@ pub(crate) fn offer_env_file(loaded: &mut Loaded) {
 
 fn detect_provider(loaded: &Loaded) -> Result<ProviderKind, Error> {
     let config = &loaded.config.model;
+    let hosted = ProviderKind::ALL.into_iter().filter(|kind| kind.key_variable().is_some());
+    // A key that was merely found must not go to a stranger's server.
+    if let Some(host) = config.base_url.as_deref().and_then(remote_host) {
+        let owns = |kind: &ProviderKind| {
+            kind.default_base_url().and_then(remote_host).is_some_and(|own| own == host)
+        };
+        match hosted.clone().find(owns) {
+            Some(owner) => return Ok(owner),
+            None if config.api_key_env.is_none() => return Ok(ProviderKind::OpenAiCompatible),
+            None => {}
+        }
+    }
     let mut found = Vec::new();
-    for provider in ProviderKind::ALL.into_iter().filter(|kind| kind.key_variable().is_some()) {
+    for provider in hosted {
         match &config.api_key_env {
             Some(variable) if provider.key_variable() == Some(variable) => return Ok(provider),
             Some(_) => {}
@@ -161,6 +175,17 @@ fn detect_provider(loaded: &Loaded) -> Result<ProviderKind, Error> {
         )),
         Err(error) => Err(Error::NoModel(format!("{error}{}", trust_hint(loaded)))),
     }
+}
+
+/// The host of an address, unless it is this machine.
+fn remote_host(address: &str) -> Option<Host> {
+    let host = Url::parse(address).ok()?.host()?.to_owned();
+    let is_local = match &host {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    };
+    (!is_local).then_some(host)
 }
 
 /// Whether a model's name belongs to the provider, to choose among several keys.

@@ -40,6 +40,14 @@ pub(crate) fn check_url(text: &str) -> Result<(), String> {
     }
 }
 
+/// For `mock`, the address is a script. Its path is absolute, so that a resume finds it anywhere.
+pub(crate) fn script_path(value: &Value, base: &Base) -> Result<Value, String> {
+    let path = std::path::absolute(PathBuf::from_value(value, base)?).ok();
+    let problem = "expected a URL that starts with http:// or https://, or for `mock`, a script \
+                   file that exists";
+    Ok(path.filter(|path| path.is_file()).ok_or(problem)?.to_string_lossy().into())
+}
+
 /// The message never repeats the value, which is often the key itself, pasted by mistake.
 pub(crate) fn check_variable(text: &str) -> Result<(), String> {
     let is_name = text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');

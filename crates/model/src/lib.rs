@@ -28,7 +28,6 @@ pub use conversation::{Conversation, Request, RequestOptions};
 pub use error::{ErrorKind, ModelError};
 pub use kind::{ImageLimits, ProviderKind};
 pub use message::{Image, Message, Native, ToolCall, ToolSpec};
-pub use mock::{ScriptCall, ScriptStep};
 pub use provider::Provider;
 pub use reply::{Progress, Reply, Stop, Usage};
 pub use settings::Settings;

@@ -15,33 +15,19 @@ const LAST_MESSAGE: &str = "{{last}}";
 const ID_PREFIX: &str = "mock-";
 
 /// One reply of a scripted model.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ScriptStep {
+pub(crate) struct ScriptStep {
     /// `{{last}}` stands for the text of the last user message or tool result.
-    pub text: String,
-    pub calls: Vec<ScriptCall>,
+    text: String,
+    calls: Vec<ScriptCall>,
 }
 
-/// One call of a [`ScriptStep`].
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ScriptCall {
-    pub name: String,
-    pub arguments: Value,
-}
-
-impl ScriptStep {
-    /// A step that says `text`, and ends the turn unless calls are added.
-    pub fn say(text: impl Into<String>) -> Self {
-        Self { text: text.into(), calls: Vec::new() }
-    }
-
-    /// Adds a call.
-    pub fn call(mut self, name: impl Into<String>, arguments: Value) -> Self {
-        self.calls.push(ScriptCall { name: name.into(), arguments });
-        self
-    }
+struct ScriptCall {
+    name: String,
+    arguments: Value,
 }
 
 /// Where a conversation stands in the script. It follows from the messages, so it survives resume.
@@ -107,7 +93,8 @@ pub(crate) async fn play(
     on_progress: &mut impl FnMut(Progress<'_>),
 ) -> Reply {
     let Position { step, last } = &request.mock;
-    let echo = ScriptStep::say(format!("The mock model received: {LAST_MESSAGE}"));
+    let echo =
+        ScriptStep { text: format!("The mock model received: {LAST_MESSAGE}"), calls: vec![] };
     let chosen = script.get(*step).filter(|_| !request.no_tools).unwrap_or(&echo);
     let text = chosen.text.replace(LAST_MESSAGE, last);
     for word in text.split_inclusive(' ') {

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::mock::{self, ScriptStep};
 use crate::remote::Remote;
 use crate::settings::Target;
-use crate::{
-    ImageLimits, ModelError, Progress, ProviderKind, Reply, Request, ScriptStep, Settings, mock,
-};
+use crate::{ImageLimits, ModelError, Progress, ProviderKind, Reply, Request, Settings};
 
 /// One model at one provider.
 ///
@@ -32,12 +31,6 @@ impl Provider {
             _ => Backend::Remote(Box::new(Remote::new(&settings)?)),
         };
         Ok(Self { target: Arc::new(Target::new(&settings)?), backend: Arc::new(backend) })
-    }
-
-    /// A mock that answers a conversation's n-th request with the n-th step, and then echoes.
-    pub fn scripted(steps: Vec<ScriptStep>) -> Self {
-        let mock = Self::new(Settings::new(ProviderKind::Mock)).expect("a mock needs no settings");
-        Self { backend: Arc::new(Backend::Mock(steps)), ..mock }
     }
 
     pub fn kind(&self) -> ProviderKind {

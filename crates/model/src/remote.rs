@@ -158,10 +158,10 @@ impl Remote {
             ErrorKind::ReasoningRejected => "Send the history again without its reasoning".into(),
             ErrorKind::ImageRejected => "Leave the image out, or use a model that takes it".into(),
             ErrorKind::InvalidRequest => "Check the [model] settings, or try another model".into(),
-            ErrorKind::Auth => format!(
-                "Check the API key in {}, or run `belay login`",
-                kind.key_variable().unwrap_or("the variable that model.api_key_env names")
-            ),
+            ErrorKind::Auth if self.key.is_none() => {
+                format!("No API key was sent: run `belay login {kind}`, or set model.api_key_env")
+            }
+            ErrorKind::Auth => "Check the API key; `belay doctor` says where it comes from".into(),
             ErrorKind::Billing => "Add credit or raise the account's spending limit".into(),
             ErrorKind::Settings => {
                 format!("Check the base URL, and that the server has the model {model:?}")

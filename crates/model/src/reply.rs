@@ -66,7 +66,6 @@ pub struct Usage {
     pub cache_write: u64,
     /// All output, reasoning included.
     pub output: u64,
-    pub reasoning: u64,
 }
 
 impl Usage {

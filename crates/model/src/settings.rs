@@ -30,6 +30,9 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub const IDLE_TIMEOUT_MS: u64 = 300_000;
+    pub const MAX_RETRIES: u32 = 7;
+
     /// The defaults of a provider, with no key.
     pub fn new(provider: ProviderKind) -> Self {
         Self {
@@ -40,8 +43,8 @@ impl Settings {
             context_window: None,
             max_output_tokens: None,
             effort: None,
-            idle_timeout: Duration::from_secs(300),
-            max_retries: 7,
+            idle_timeout: Duration::from_millis(Self::IDLE_TIMEOUT_MS),
+            max_retries: Self::MAX_RETRIES,
         }
     }
 

@@ -93,3 +93,37 @@ fn an_env_directory_is_not_a_problem() {
     let setup = Setup::new().file("ws/.env/pyvenv.cfg", "").var("OPENAI_API_KEY", "key").trusted();
     assert_eq!(chosen(&setup).0, OpenAi);
 }
+
+#[test]
+fn a_key_that_was_only_found_goes_to_no_other_providers_server() {
+    let at = |address: &str, more: &str| {
+        let config = format!("[model]\nname = 'm'\nbase_url = '{address}'\n{more}");
+        let setup = Setup::new().user(&config);
+        chosen(&setup.var("DEEPSEEK_API_KEY", "deep").var("OPENROUTER_API_KEY", "router"))
+    };
+    let (other, deepseek) = ("https://other.test/v1", (DeepSeek, Some("deep".into())));
+    assert_eq!(at(other, ""), (OpenAiCompatible, None));
+    assert_eq!(at("https://openrouter.ai/api/v1", ""), (OpenRouter, Some("router".into())));
+    assert_eq!(at(other, "provider = 'deepseek'"), deepseek);
+    assert_eq!(at(other, "api_key_env = 'DEEPSEEK_API_KEY'"), deepseek);
+    assert_eq!(at("http://127.0.0.1:1", ""), deepseek);
+}
+
+#[test]
+fn a_pasted_assignment_is_not_stored_as_a_key() {
+    let setup = Setup::new();
+    for pasted in ["OPENAI_API_KEY=sk-1", "export OPENAI_API_KEY=sk-1", "`sk-1`", "Bearer sk-1"] {
+        let error = store_key(&setup.dirs, OpenAi, pasted).unwrap_err().to_string();
+        assert!(error.contains("not an API key") && !error.contains("sk-1"), "{error}");
+    }
+    store_key(&setup.dirs, OpenAi, "c2stMQ==").unwrap();
+}
+
+#[test]
+fn a_mock_script_is_found_beside_the_file_that_names_it() {
+    let setup = Setup::new().given("[model]\nprovider = 'mock'\nbase_url = 'script.json'");
+    assert!(setup.error().contains("a script file that exists"));
+    let setup = setup.file("script.json", "");
+    let script = resolve_model(&setup.load()).unwrap().base_url;
+    assert_eq!(script.as_deref(), setup.root.join("script.json").to_str());
+}

@@ -54,7 +54,7 @@ fn another_provider_inherits_nothing_that_was_meant_for_the_first() {
         .load()
         .config
         .model;
-    assert_eq!((other.name.as_deref(), other.max_retries), (Some("b"), Some(2)));
+    assert_eq!((other.name.as_deref(), other.max_retries), (Some("b"), 2));
     assert_eq!((other.base_url, other.api_key_env, other.input_price), (None, None, None));
 }
 

@@ -102,7 +102,10 @@ impl Decoder for ChatStream {
         }
         if let Some(usage) = usage {
             reply.usage = openai_usage(&usage, "prompt", "completion");
-            reply.reported_cost_usd = usage["cost"].as_f64();
+            // With the user's own upstream key, OpenRouter's `cost` is only its fee.
+            let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64();
+            let upstream = upstream.filter(|_| usage["is_byok"] == true).unwrap_or(0.0);
+            reply.reported_cost_usd = usage["cost"].as_f64().map(|cost| cost + upstream);
         }
         Ok(ControlFlow::Continue(()))
     }
@@ -220,11 +223,12 @@ impl ChatStream {
 
     fn note_finish(&mut self, reason: &str, reply: &mut Reply) -> Result<(), Failure> {
         let failed = |kind| Err(Failure::new(kind, format!("the reply ended with `{reason}`")));
-        match reason {
+        // Gemini adds its own reason, as in `content_filter: RECITATION`.
+        match reason.split_once(':').map_or(reason, |(reason, _)| reason) {
             "" => return Ok(()),
             "length" | "max_tokens" => reply.stop = Stop::Length,
             "content_filter" => reply.stop = Stop::Refusal,
-            "error" | "aborted" | "insufficient_system_resource" => {
+            "error" | "aborted" | "function_call_filter" | "insufficient_system_resource" => {
                 return failed(ErrorKind::Unavailable);
             }
             "model_context_window_exceeded" => {

@@ -158,7 +158,6 @@ fn update(usage: &mut Usage, counts: &Value) {
         (&mut usage.cache_read, &counts["cache_read_input_tokens"]),
         (&mut usage.cache_write, &counts["cache_creation_input_tokens"]),
         (&mut usage.output, &counts["output_tokens"]),
-        (&mut usage.reasoning, &counts["output_tokens_details"]["thinking_tokens"]),
     ] {
         *count = reported.as_u64().unwrap_or(*count);
     }

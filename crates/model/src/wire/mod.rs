@@ -176,6 +176,5 @@ fn openai_usage(usage: &Value, input: &str, output: &str) -> Usage {
         cache_read,
         cache_write,
         output: count(&usage[format!("{output}_tokens")]).max(beyond_prompt),
-        reasoning: count(&usage[format!("{output}_tokens_details")]["reasoning_tokens"]),
     }
 }

@@ -91,6 +91,7 @@ async fn errors_inside_a_successful_response_are_errors() {
         (Dialect::OpenRouter, finish("error"), Unavailable),
         (Dialect::DeepSeek, finish("insufficient_system_resource"), Unavailable),
         (Dialect::DeepSeek, finish("aborted"), Unavailable),
+        (Dialect::Gemini, finish("function_call_filter: MALFORMED_FUNCTION_CALL"), Unavailable),
         (Dialect::Gemini, json!([{"error": {"code": 403, "message": "m"}}]), Auth),
     ];
     for (dialect, event, kind) in cases {
@@ -122,7 +123,7 @@ async fn a_message_is_short_and_holds_neither_the_key_nor_terminal_controls() {
     let body = format!("\u{1b}[2JBad key {KEY}\n{}", "x".repeat(200_000));
     let message =
         Talk::start(Dialect::OpenAi, [Step::status(401).body(body)]).1.failure().await.message;
-    assert!(message.contains("Bad key [key]") && message.contains("OPENAI_API_KEY"), "{message}");
+    assert!(message.contains("Bad key [key]") && message.contains("belay doctor"), "{message}");
     assert!(message.len() < 1000 && !message.contains(char::is_control));
 }
 

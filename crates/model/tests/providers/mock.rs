@@ -4,13 +4,13 @@ use serde_json::json;
 use crate::support::Talk;
 
 fn scripted() -> Talk {
-    let read = |step: ScriptStep, path| step.call("read", json!({"path": path}));
-    let steps = vec![
-        read(ScriptStep::say("Let me look."), "a"),
-        read(read(ScriptStep::default(), "b"), "c"),
-        ScriptStep::say("Saw: {{last}}"),
-    ];
-    Talk::resume(Provider::scripted(steps), &[Message::user("Hello")])
+    let read = |path| json!({"name": "read", "arguments": {"path": path}});
+    let script = json!({"version": 1, "steps": [
+        {"text": "Let me look.", "calls": [read("a")]},
+        {"calls": [read("b"), read("c")]},
+        {"text": "Saw: {{last}}"},
+    ]});
+    Talk::resume(from_file(&script.to_string()).unwrap(), &[Message::user("Hello")])
 }
 
 fn from_file(script: &str) -> Result<Provider, ModelError> {

@@ -124,11 +124,24 @@ async fn usage_may_sit_in_the_choice_and_carry_a_cost() {
     });
     let step = stream([json!({"choices": [{"finish_reason": "stop", "usage": usage}]})]);
     let (reply, _) = replay(Dialect::OpenRouter, step).await;
-    assert_eq!(
-        reply.usage,
-        Usage { input: 10, cache_read: 60, cache_write: 30, output: 12, reasoning: 7 }
-    );
+    assert_eq!(reply.usage, Usage { input: 10, cache_read: 60, cache_write: 30, output: 12 });
     assert_eq!(reply.reported_cost_usd, Some(0.25));
+}
+
+#[tokio::test]
+async fn the_cost_includes_what_the_users_own_upstream_key_pays() {
+    for (is_byok, cost) in [(true, 2.25), (false, 0.25)] {
+        let details = json!({"upstream_inference_cost": 2.0});
+        let usage = json!({"cost": 0.25, "is_byok": is_byok, "cost_details": details});
+        let step = stream([json!({"choices": [{"finish_reason": "stop"}], "usage": usage})]);
+        assert_eq!(replay(Dialect::OpenRouter, step).await.0.reported_cost_usd, Some(cost));
+    }
+}
+
+#[tokio::test]
+async fn a_filter_that_gives_its_reason_is_still_a_refusal() {
+    let step = stream([json!({"choices": [{"finish_reason": "content_filter: RECITATION"}]})]);
+    assert_eq!(replay(Dialect::Gemini, step).await.0.stop, Stop::Refusal);
 }
 
 #[tokio::test]

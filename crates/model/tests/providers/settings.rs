@@ -106,13 +106,8 @@ fn a_long_prompt_is_priced_whole_at_the_long_context_rates() {
     let base = Rates { input: 1.0, output: 10.0, cache_read: 0.5, cache_write: 2.0 };
     let prices = Prices { base, long_context: Some((3_000_000, Rates { output: 20.0, ..base })) };
     let million = 1_000_000;
-    let usage = Usage {
-        input: million,
-        cache_read: million,
-        cache_write: million,
-        output: million,
-        reasoning: 5,
-    };
+    let usage =
+        Usage { input: million, cache_read: million, cache_write: million, output: million };
     assert_eq!(prices.cost(&usage), 13.5);
     assert_eq!(prices.cost(&Usage { input: 2 * million, ..usage }), 24.5);
 }
