@@ -50,7 +50,7 @@ impl Agent {
 /// kept, and a file replaces a built-in one.
 pub fn discover(places: &Places) -> Found<Agent> {
     let mut found = Found::new();
-    for (path, owner) in places.entries("agents", false) {
+    for (path, owner) in places.entries("agents", false, &mut found) {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
             && let Err(problem) = define(places, &path, owner, &mut found)
         {
@@ -96,6 +96,7 @@ fn define(places: &Places, path: &Path, owner: Owner, found: &mut Found<Agent>) 
     if file.cut {
         return Err(io::Error::other(format!("it is longer than {MAX_FILE_BYTES} bytes")));
     }
+    found.warn_if_garbled(path, &file);
     let markdown = Markdown::parse(&file.text).map_err(io::Error::other)?;
     if !markdown.has_header() {
         // Taking it as it is would give every tool to an agent whose header is merely misplaced.
@@ -146,7 +147,7 @@ fn from_markdown(
         model: markdown.word(&["model"]).filter(|m| !MODEL_CLASSES.contains(&&*m.to_lowercase())),
         max_steps,
         read_only: name == EXPLORER
-            || markdown.flag(&["readonly"])
+            || markdown.flag("readonly")?
             || markdown.word(&["permissionmode"]).is_some_and(|mode| mode == "plan"),
         name,
     })

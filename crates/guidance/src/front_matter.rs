@@ -70,8 +70,13 @@ impl<'a> Markdown<'a> {
         self.text(keys).map(|text| uncomment(&text).to_owned()).filter(|word| !word.is_empty())
     }
 
-    pub fn flag(&self, keys: &[&str]) -> bool {
-        self.word(keys).is_some_and(|word| matches!(&*word.to_lowercase(), "true" | "yes" | "on"))
+    /// A flag restricts, so a value that is not understood must not count as `false`.
+    pub fn flag(&self, key: &str) -> Result<bool, String> {
+        match self.word(&[key]).unwrap_or_default().to_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" => Ok(true),
+            "false" | "no" | "off" | "0" | "" => Ok(false),
+            other => Err(format!("its front matter has `{other}` in place of `true` or `false`")),
+        }
     }
 
     /// The items of `a, b`, `a b`, `[a, b]` or one `- a` to a line. Text in round brackets stays

@@ -52,6 +52,7 @@ fn collect<'a>(
                     continue;
                 }
             };
+            found.warn_if_garbled(&path, &file);
             shared_room = shared_room.saturating_sub(file.text.len());
             let name = places.shorten(&path).display();
             let mut text = format!("Instructions from {name}:\n\n{}", file.text.trim());

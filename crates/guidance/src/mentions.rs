@@ -82,7 +82,9 @@ fn reference(text: &str) -> (Mention, usize) {
     }
     let mut previous = '@';
     let length = text.find(|c: char| {
-        let ends = (c.is_whitespace() && previous != '\\') || WIDE_PUNCTUATION.contains(c);
+        let ends = (c.is_whitespace() && previous != '\\')
+            || c.is_control()
+            || WIDE_PUNCTUATION.contains(c);
         previous = c;
         ends
     });

@@ -56,6 +56,12 @@ impl<T> Found<T> {
         self.warnings.push(Warning { path: path.to_owned(), problem: problem.into() });
     }
 
+    pub(crate) fn warn_if_garbled(&mut self, path: &Path, file: &TextFile) {
+        if file.garbled {
+            self.warn(path, "some characters were lost, because it is not UTF-8; save it as UTF-8");
+        }
+    }
+
     pub(crate) fn skip(&mut self, path: &Path, why: impl fmt::Display) {
         self.warn(path, format!("skipped, because {why}"));
     }
@@ -86,7 +92,12 @@ impl Places {
 
     /// Everything in the folders for `kind` (`skills` or `agents`), those that win a clash of
     /// names first. `bare` adds a project's folder called just `kind`.
-    pub(crate) fn entries(&self, kind: &str, bare: bool) -> Vec<(PathBuf, Owner)> {
+    pub(crate) fn entries<T>(
+        &self,
+        kind: &str,
+        bare: bool,
+        found: &mut Found<T>,
+    ) -> Vec<(PathBuf, Owner)> {
         let usual = |base: &Path| [".agents", ".claude"].map(|tool| base.join(tool).join(kind));
         let mut users = vec![self.config_dir.join(kind)];
         users.extend(self.home.as_deref().into_iter().flat_map(usual));
@@ -95,9 +106,15 @@ impl Places {
             .filter(|folder| !users.contains(folder));
         let folders = (projects.map(|folder| (folder, Owner::Project)))
             .chain(users.iter().map(|folder| (folder.clone(), Owner::User)));
-        folders
-            .flat_map(|(folder, owner)| children(&folder).into_iter().map(move |c| (c, owner)))
-            .collect()
+        let mut entries = Vec::new();
+        for (folder, owner) in folders {
+            let children = children(&folder);
+            if children.len() > MAX_FOLDER_ENTRIES {
+                found.warn(&folder, format!("only {MAX_FOLDER_ENTRIES} of its entries are used"));
+            }
+            entries.extend(children.into_iter().take(MAX_FOLDER_ENTRIES).map(|path| (path, owner)));
+        }
+        entries
     }
 
     /// `None` when there is no such file.
@@ -131,11 +148,12 @@ impl Places {
     }
 }
 
-/// A folder's entries that are not hidden, sorted. A folder that cannot be listed has none.
+/// A folder's entries that are not hidden, sorted: one more than the limit shows that it is passed.
+/// A folder that cannot be listed has none.
 pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     let mut children: Vec<_> = (fs::read_dir(folder).into_iter().flatten().flatten())
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-        .take(MAX_FOLDER_ENTRIES)
+        .take(MAX_FOLDER_ENTRIES + 1)
         .map(|entry| entry.path())
         .collect();
     children.sort_unstable();

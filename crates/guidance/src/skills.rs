@@ -1,6 +1,5 @@
 //! Skills: folders with a `SKILL.md`, listed in the prompt and loaded when they are needed.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::front_matter::Markdown;
@@ -44,11 +43,17 @@ pub enum SkillError {
 /// Every skill, sorted by name. Of two with one name, the one nearer the workspace is kept.
 pub fn discover(places: &Places) -> Found<Skill> {
     let mut found = Found::<Skill>::new();
-    for (folder, owner) in places.entries("skills", true) {
+    for (folder, owner) in places.entries("skills", true, &mut found) {
         for path in FILE_NAMES.map(|name| folder.join(name)) {
-            match describe(places, &path, owner) {
-                Ok(None) => continue,
-                Ok(Some(skill)) => found.items.push(skill),
+            let Some(file) = places.read(&path, owner, MAX_HEADER_BYTES).transpose() else {
+                continue;
+            };
+            let skill = file.map_err(|error| error.to_string()).and_then(|file| {
+                found.warn_if_garbled(&path, &file);
+                describe(&file.text, &path, owner)
+            });
+            match skill {
+                Ok(skill) => found.items.push(skill),
                 Err(problem) => found.skip(&path, problem),
             }
             break;
@@ -59,19 +64,15 @@ pub fn discover(places: &Places) -> Found<Skill> {
     found
 }
 
-fn describe(places: &Places, path: &Path, owner: Owner) -> io::Result<Option<Skill>> {
-    let Some(file) = places.read(path, owner, MAX_HEADER_BYTES)? else { return Ok(None) };
-    let markdown = Markdown::parse(&file.text).map_err(io::Error::other)?;
-    Ok(Some(Skill {
-        name: markdown.name(path.parent().and_then(Path::file_name)).map_err(io::Error::other)?,
-        description: summary(
-            &markdown.description().map_err(io::Error::other)?,
-            MAX_DESCRIPTION_BYTES,
-        ),
+fn describe(text: &str, path: &Path, owner: Owner) -> Result<Skill, String> {
+    let markdown = Markdown::parse(text)?;
+    Ok(Skill {
+        name: markdown.name(path.parent().and_then(Path::file_name))?,
+        description: summary(&markdown.description()?, MAX_DESCRIPTION_BYTES),
         path: path.to_owned(),
-        user_only: markdown.flag(&["disablemodelinvocation"]),
+        user_only: markdown.flag("disablemodelinvocation")?,
         owner,
-    }))
+    })
 }
 
 /// One `- name: description` line for each skill that the model may load, in at most 6,000 bytes.

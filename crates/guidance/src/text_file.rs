@@ -9,6 +9,8 @@ pub(crate) struct TextFile {
     pub text: String,
     /// Whether the file goes on past the limit.
     pub cut: bool,
+    /// Whether some of its bytes could not be decoded.
+    pub garbled: bool,
 }
 
 /// Reads up to `max_bytes` of text from a regular file that is not itself a link.
@@ -21,13 +23,16 @@ pub(crate) fn read(path: &Path, max_bytes: usize) -> io::Result<TextFile> {
     // UTF-16 with CRLF takes up to four bytes for each byte of text.
     let mut bytes = Vec::with_capacity(max_bytes.min(8 << 10));
     file.take(4 * max_bytes as u64 + 8).read_to_end(&mut bytes)?;
-    let mut text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let (text, _, had_errors) = encoding_rs::UTF_8.decode(&bytes);
+    let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
     if text.contains('\0') {
         return Err(io::Error::other("it is not text; save it as UTF-8"));
     }
     let cut = text.len() > max_bytes;
     text.truncate(text.floor_char_boundary(max_bytes));
-    Ok(TextFile { text, cut })
+    // The limit on bytes read may itself split a character, but that is past the cut.
+    let garbled = had_errors && text.contains(char::REPLACEMENT_CHARACTER);
+    Ok(TextFile { text, cut, garbled })
 }
 
 /// `text` on one line, with no control characters, and no longer than `max_bytes` and an ellipsis.

@@ -102,3 +102,12 @@ fn a_file_reads_the_same_however_it_was_saved() {
         assert_eq!(bodies(&discover(&scratch.places("repo"))), ["# Règles\n\n- 测试"]);
     }
 }
+
+#[test]
+fn a_file_in_another_encoding_is_used_with_a_warning() {
+    let scratch = Scratch::new();
+    scratch.put("repo/AGENTS.md", b"Run the caf\xe9 tests.");
+    let found = discover(&scratch.places("repo"));
+    assert!(found.items[0].text.ends_with(" tests."));
+    assert_warned(&found.warnings, &["save it as UTF-8"]);
+}

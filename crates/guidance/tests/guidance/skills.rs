@@ -126,3 +126,13 @@ fn a_slash_command_keeps_what_was_typed_and_can_start_a_skill_that_the_model_can
     }
     assert!(index(&skills).is_empty() && load(&places, &skills, "ship").is_err());
 }
+
+#[test]
+fn a_flag_that_is_not_understood_and_an_overfull_folder_are_reported() {
+    let scratch = Scratch::new();
+    scratch.put("repo/skills/deploy/SKILL.md", "---\ndisable-model-invocation: ture\n---\nDeploy.");
+    (0..=1000).for_each(|n| scratch.put(&format!("config/skills/{n}"), ""));
+    let found = discover(&scratch.places("repo"));
+    assert_eq!(found.items, []);
+    assert_warned(&found.warnings, &["only 1000 of its entries", "`ture` in place of"]);
+}
