@@ -68,6 +68,11 @@ pub fn read_all(what: &str) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
+/// Whether a pipe or a file on stdin holds bytes that nothing has read.
+pub fn has_unread() -> bool {
+    !io::stdin().is_terminal() && rustix::io::ioctl_fionread(stdin()).is_ok_and(|bytes| bytes > 0)
+}
+
 /// Safe to drop: no thread is left waiting for the next line.
 async fn read_line() -> Option<String> {
     let mut line = Vec::new();

@@ -47,7 +47,7 @@ pub struct Traits {
     /// From 1 to 5. The most important entries open each session
     #[arg(long, value_name = "N")]
     importance: Option<u8>,
-    /// Forget it after this many days
+    /// Forget it after this many days. 0 means never
     #[arg(long, value_name = "DAYS")]
     expires_in: Option<u32>,
 }
@@ -65,6 +65,10 @@ pub async fn memory(service: &Service, action: Option<MemoryAction>, json: bool)
             expires_in_days: traits.expires_in,
         })
     };
+    let if_none = match action {
+        Some(MemoryAction::Search { .. }) => "No entry matches.",
+        _ => "No entries. Add one with `belay memory add TEXT`.",
+    };
     let entries = match action.unwrap_or(MemoryAction::List) {
         MemoryAction::List => list(None).await?.memories,
         MemoryAction::Search { query } => list(Some(query.join(" "))).await?.memories,
@@ -80,7 +84,7 @@ pub async fn memory(service: &Service, action: Option<MemoryAction>, json: bool)
         return print_json(&entries).await;
     }
     if entries.is_empty() {
-        note("No entries. Add one with `belay memory add TEXT`.").await;
+        note(if_none).await;
         return Ok(());
     }
     let heading = ["ID", "SCOPE", "IMPORTANCE", "EXPIRES", "TEXT"].map(String::from);

@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 
+use belay_config::Env;
 use belay_protocol::*;
 use belay_tui::format::tokens;
 
@@ -11,7 +12,7 @@ use crate::output::{columns, note, print_json, print_line, print_lines};
 use crate::service::Service;
 
 pub async fn login(service: &Service, provider: Option<String>, remove: bool) -> Result {
-    let provider = choose(service, provider).await?;
+    let ProviderInfo { name: provider, key_env, .. } = choose(service, provider).await?;
     if remove {
         service.call(ProviderLogin { provider: provider.clone(), key: None }).await?;
         return print_line(format!("No key is stored for {provider} now.")).await;
@@ -28,6 +29,9 @@ pub async fn login(service: &Service, provider: Option<String>, remove: bool) ->
         .call(ProviderLogin { provider: provider.clone(), key: Some(key.trim().into()) })
         .await?;
     print_line(format!("Stored the key for {provider}, readable only by you.")).await?;
+    if let Some(variable) = key_env.filter(|name| Env::Process.get(name).is_some()) {
+        note(format!("{variable} is set, and is used instead until you unset it.")).await;
+    }
     let info = service.call(WorkspaceGet { workspace: service.workspace() }).await?;
     if info.provider.as_ref() != Some(&provider) {
         note(format!("To make it the provider in use: belay config set model.provider {provider}"))
@@ -39,17 +43,16 @@ pub async fn login(service: &Service, provider: Option<String>, remove: bool) ->
 }
 
 /// Checked before the key is asked for. A wrong name is not repeated, since it may be the key.
-async fn choose(service: &Service, given: Option<String>) -> Result<String> {
-    let providers = service.call(ProviderList {}).await?.providers;
-    let names: Vec<_> =
-        providers.into_iter().map(|it| it.name).filter(|name| name != "mock").collect();
-    let list = names.join(", ");
+async fn choose(service: &Service, given: Option<String>) -> Result<ProviderInfo> {
+    let mut providers = service.call(ProviderList {}).await?.providers;
+    providers.retain(|it| it.name != "mock");
+    let list = providers.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
     let chosen = match given {
         None if can_ask() => ask(&format!("Which provider? ({list}): ")).await,
         given => given,
     };
-    let chosen = chosen.map(|name| name.trim().to_lowercase()).filter(|name| names.contains(name));
-    chosen.ok_or_else(|| {
+    let chosen = chosen.unwrap_or_default().trim().to_lowercase();
+    providers.into_iter().find(|it| it.name == chosen).ok_or_else(|| {
         Failure::usage(format!("name a provider, as in `belay login PROVIDER`: {list}"))
     })
 }

@@ -4,7 +4,7 @@ use belay_protocol::*;
 use belay_tui::format::{ago, cost};
 
 use crate::args::SessionId;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::output::{columns, note, print, print_json, print_lines};
 use crate::service::Service;
 
@@ -16,9 +16,6 @@ pub struct SessionsArgs {
     /// Only this workspace's sessions
     #[arg(long)]
     here: bool,
-    /// The sessions of every workspace, which is the default
-    #[arg(long, conflicts_with = "here")]
-    all: bool,
     /// At most this many
     #[arg(long, global = true, value_name = "N")]
     limit: Option<u32>,
@@ -47,7 +44,10 @@ enum Action {
 }
 
 pub async fn sessions(service: &Service, args: SessionsArgs) -> Result {
-    let SessionsArgs { json, here, limit, action, all: _ } = args;
+    let SessionsArgs { json, here, limit, action } = args;
+    if here && action.is_some() {
+        return Err(Failure::usage("--here only narrows the list of sessions; leave it out"));
+    }
     match action {
         None => {
             let workspace = here.then(|| service.workspace());

@@ -92,6 +92,8 @@ fn typed(text: &str) -> Value {
 pub async fn trust(service: &Service, revoke: bool) -> Result {
     let info =
         service.call(WorkspaceTrust { workspace: service.workspace(), trusted: !revoke }).await?;
+    // What was ignored for want of trust is no news to someone who has just revoked it.
+    warn(info.notices.iter().filter(|_| !revoke)).await;
     let (path, grants) = (&info.path, words::trust_grants(&info));
     let text = if revoke {
         format!("{path} is not trusted. Its settings can only tighten yours.")

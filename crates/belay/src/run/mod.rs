@@ -12,11 +12,14 @@ use serde_json::json;
 use crate::args::{RunArgs, Unattended};
 use crate::failure::{Exit, Failure, Result};
 use crate::input;
-use crate::output::print_json;
+use crate::output::{print_json, warn};
 use crate::service::Place;
 use crate::turn::{Request, Session};
 pub use questions::open_approvals;
 pub use view::View;
+
+const UNREAD_STDIN: &str = "the model did not see stdin. To send it, make it the prompt: \
+                            (echo PROMPT; COMMAND) | belay run -";
 
 pub async fn run(place: &Place, args: RunArgs) -> Result<Exit> {
     let (mut view, terms) = (View::new(args.json), args.terms());
@@ -43,6 +46,8 @@ pub async fn run(place: &Place, args: RunArgs) -> Result<Exit> {
             }
             let request = Request { workspace: service.workspace(), session, prompt, options };
             let outcome = view.follow(service, request).await?;
+            // Only now, since whatever feeds the pipe may start later than belay.
+            warn(input::has_unread().then_some(UNREAD_STDIN)).await;
             view.conclude(service, &outcome, args.worktree, &terms).await?;
             Ok(outcome.status.into())
         });

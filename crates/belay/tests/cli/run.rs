@@ -172,3 +172,12 @@ fn a_sub_agents_steps_show_as_progress_and_its_report_stays_off_stdout() {
     terminal.expect("Found.");
     assert!(!terminal.text().contains("It is here."));
 }
+
+#[test]
+fn stdin_that_is_not_the_prompt_is_said_to_be_unseen() {
+    let world = World::new([]);
+    let unseen = "the model did not see stdin";
+    assert_exit(&belay_fed(&world, ["run", "review this"], b"a diff"), 0, [unseen]);
+    assert!(!belay_fed(&world, ["run", "-"], b"a diff").success().stderr.contains(unseen));
+    assert!(!belay(&world, ["run", "go"]).success().stderr.contains(unseen));
+}

@@ -74,7 +74,11 @@ fn config_set_takes_text_numbers_and_lists_and_refuses_the_rest() {
         assert_eq!(setting(&world, key)["value"], stored);
     }
     assert_exit(&belay(&world, ["config", "set", "session.max_step", "7"]), 2, ["max_steps"]);
-    assert_exit(&belay(&world, ["config", "set", "session.max_steps", "many"]), 2, ["max_steps"]);
+    assert_exit(
+        &belay(&world, ["config", "set", "session.max_steps", "many"]),
+        2,
+        ["nothing was changed: `session.max_steps`"],
+    );
     belay(&world, ["config", "unset", "session.max_steps"]).success();
     assert_eq!(setting(&world, "session.max_steps")["value"], 1000);
 }
@@ -87,6 +91,8 @@ fn trust_says_what_it_enables_and_can_be_revoked() {
     assert_eq!(setting(&world, "permissions.mode")["value"], "bypass");
     belay(&world, ["trust", "--revoke"]).success();
     assert_ne!(setting(&world, "permissions.mode")["value"], "bypass");
+    world.write(".mcp.json", "{\"mcpServers\": {},}");
+    assert_exit(&belay(&world, ["trust"]), 0, [".mcp.json", "not valid JSON"]);
 }
 
 #[test]
