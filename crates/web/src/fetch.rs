@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use crate::address::locate;
-use crate::{Target, body, markdown};
+use crate::{Target, body, charset, markdown};
 
 /// For all hops together, not counting the time that the gate takes.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -169,8 +169,7 @@ async fn read(url: Url, response: Response) -> Result<Page, FetchError> {
 }
 
 async fn text(url: &Url, response: Response) -> Result<String, String> {
-    let declared = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let kind: Mime = declared.and_then(|value| value.parse().ok()).unwrap_or(mime::TEXT_PLAIN);
+    let kind = media_type(&response).unwrap_or(mime::TEXT_PLAIN);
     let format = kind.suffix().unwrap_or(kind.subtype()).as_str();
     if kind.type_() != mime::TEXT && !TEXT_FORMATS.contains(&format.trim_start_matches("x-")) {
         let size = response.content_length().map(|bytes| format!(", {bytes} bytes"));
@@ -180,15 +179,25 @@ async fn text(url: &Url, response: Response) -> Result<String, String> {
             size.unwrap_or_default()
         ));
     }
-    let charset = kind.get_param(mime::CHARSET);
-    let encoding = charset.and_then(|label| Encoding::for_label(label.as_str().as_bytes()));
-    let text = encoding.unwrap_or(UTF_8).decode(&body::read(response).await?).0.into_owned();
-    if !matches!(kind.subtype().as_str(), "html" | "xhtml") {
+    let is_html = matches!(kind.subtype().as_str(), "html" | "xhtml");
+    let bytes = body::read(response).await?;
+    let encoding = (kind.get_param(mime::CHARSET))
+        .and_then(|label| Encoding::for_label(label.as_str().as_bytes()))
+        .or_else(|| is_html.then(|| charset::declared_in(&bytes))?);
+    let text = encoding.unwrap_or(UTF_8).decode(&bytes).0.into_owned();
+    drop(bytes);
+    if !is_html {
         return Ok(text);
     }
     let url = url.clone();
     let converted = tokio::task::spawn_blocking(move || markdown::from_html(&text, &url)).await;
     converted.map_err(|error| error.to_string())?
+}
+
+/// A malformed parameter does not hide the type.
+fn media_type(response: &Response) -> Option<Mime> {
+    let declared = String::from_utf8_lossy(response.headers().get(CONTENT_TYPE)?.as_bytes());
+    declared.parse().ok().or_else(|| declared.split([';', ',']).next()?.trim().parse().ok())
 }
 
 #[cfg(test)]

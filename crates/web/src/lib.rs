@@ -2,6 +2,7 @@
 
 mod address;
 mod body;
+mod charset;
 mod fetch;
 mod markdown;
 mod nesting;

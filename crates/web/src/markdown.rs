@@ -69,6 +69,7 @@ fn converter(base: Url) -> HtmlToMarkdown {
         .add_handler(vec!["img"], image)
         .add_handler(vec!["blockquote", "li"], indented)
         .add_handler(vec!["table"], table)
+        .add_handler(vec!["tr"], plain_row)
         .build()
 }
 
@@ -126,6 +127,16 @@ fn table(handlers: &dyn Handlers, table: &Element) -> Option<HandlerResult> {
     } else {
         plain(handlers, table)
     }
+}
+
+/// Of a table that is not written as one. Cells of several lines are a page's layout, not data.
+fn plain_row(handlers: &dyn Handlers, row: &Element) -> Option<HandlerResult> {
+    let cells: Vec<_> = (row.node.children().iter())
+        .filter(|cell| matches!(cell.tag_name(), Some("td" | "th")))
+        .map(|cell| handlers.walk_children_content(&cell, row.context).trim().to_owned())
+        .collect();
+    let is_layout = cells.iter().any(|cell| cell.contains('\n'));
+    Some(format!("\n\n{}\n\n", cells.join(if is_layout { "\n\n" } else { " | " })).into())
 }
 
 fn plain(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use html5ever::interface::{ElementFlags, NodeOrText, QuirksMode, Tracer, TreeSink};
 use html5ever::tendril::{StrTendril, TendrilSink};
-use html5ever::{Attribute, ParseOpts, QualName, local_name, ns, parse_document};
+use html5ever::{Attribute, ParseOpts, Parser, QualName, local_name, ns, parse_document};
 
 pub(crate) const MAX_DEPTH: usize = 256;
 /// Elements and their attributes.
@@ -19,11 +19,15 @@ const MAX_PARTS: usize = 1_000_000;
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const PIECE_BYTES: usize = 1024;
 
-pub(crate) fn check(mut html: &str) -> Result<(), String> {
-    let started = Instant::now();
+/// Builds nothing.
+pub(crate) fn dry_parser() -> Parser<Counter> {
     let mut options = ParseOpts::default();
     options.tree_builder.scripting_enabled = false;
-    let mut parser = parse_document(Counter::default(), options);
+    parse_document(Counter::default(), options)
+}
+
+pub(crate) fn check(mut html: &str) -> Result<(), String> {
+    let (started, mut parser) = (Instant::now(), dry_parser());
     while !html.is_empty() {
         let (piece, rest) = html.split_at(html.floor_char_boundary(PIECE_BYTES));
         parser.process(piece.into());
@@ -49,7 +53,7 @@ pub(crate) fn check(mut html: &str) -> Result<(), String> {
 type Handle = Rc<QualName>;
 
 #[derive(Default)]
-struct Counter(Cell<usize>);
+pub(crate) struct Counter(Cell<usize>);
 
 impl Counter {
     fn add(&self, count: usize) {

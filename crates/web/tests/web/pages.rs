@@ -34,20 +34,44 @@ async fn the_main_element_is_preferred_unless_it_is_empty() {
 }
 
 #[tokio::test]
-async fn a_table_without_headers_keeps_its_cells_apart() {
-    let text = markdown("<table><tr><td>1<td>2<tr><td>3<td>4</table>").await;
-    assert_eq!(text.split_whitespace().collect::<Vec<_>>(), ["1", "2", "3", "4"]);
+async fn a_table_without_headers_keeps_its_rows_and_one_for_layout_keeps_its_blocks() {
+    assert_eq!(markdown("<table><tr><td>1<td>2<tr><td>3<td>4</table>").await, "1 | 2\n\n3 | 4");
+    let layout = "<table><tr><td>Menu<td><h2>Title</h2><p>Text</table>";
+    assert_eq!(markdown(layout).await, "Menu\n\n## Title\n\nText");
 }
 
 #[tokio::test]
 async fn other_text_passes_through_and_binary_is_named() {
-    let cases: [(&str, &[u8], &str); 6] = [
+    let cases: [(&str, &[u8], &str); _] = [
         ("application/json", br#"{"a": "<b>_"}"#, r#"{"a": "<b>_"}"#),
         ("application/vnd.api+json", b"[]", "[]"),
         ("text/plain", b"\xef\xbb\xbf<p>a</p>\r\n", "<p>a</p>\r\n"),
         ("Text/HTML; charset=\"ISO-8859-1\"", b"<p>caf\xe9", "café"),
+        ("text/html ; charset=", b"<p>a</p>", "a"),
+        ("image/png; name=my cat.png", b"\x89PNG", "[image/png, 4 bytes: binary, not shown]"),
         ("application/xhtml+xml", b"<p>a</p>", "a"),
         ("application/pdf", b"%PDF\0", "[application/pdf, 5 bytes: binary, not shown]"),
+    ];
+    for (kind, body, expected) in cases {
+        assert_eq!(text_of(([("content-type", kind)], body)).await.unwrap(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_page_is_decoded_as_its_meta_tag_says_unless_the_header_or_a_bom_says_otherwise() {
+    let cases: [(&str, &[u8], &str); _] = [
+        ("text/html", b"<script></script><meta charset=Shift_JIS>\x93\xfa\x96\x7b", "日本"),
+        (
+            "text/html",
+            b"<META HTTP-EQUIV='content-type' CONTENT='text/html; charset=gb2312'>\xd6\xd0",
+            "中",
+        ),
+        ("text/html", b"<meta charset=nonsense><meta charset=latin1>caf\xe9", "café"),
+        ("text/html", b"<!-- <meta charset=latin1> -->caf\xc3\xa9", "café"),
+        ("text/html", b"<meta charset=utf-16>caf\xc3\xa9", "café"),
+        ("text/html", b"\xef\xbb\xbf<meta charset=latin1>caf\xc3\xa9", "café"),
+        ("text/html; charset=utf-8", b"<meta charset=latin1>caf\xc3\xa9", "café"),
+        ("text/plain", b"<meta charset=latin1>\xc3\xa9", "<meta charset=latin1>é"),
     ];
     for (kind, body, expected) in cases {
         assert_eq!(text_of(([("content-type", kind)], body)).await.unwrap(), expected);
