@@ -21,7 +21,7 @@ pub use call::CallError;
 pub use hub::Hub;
 pub use launch::{Guard, Launcher, Process, Program, Server, Transport};
 pub use link::Status;
-pub use names::{Origin, is_mcp_tool};
+pub use names::Origin;
 pub use offer::ToolSpec;
 pub use output::Output;
 pub use route::{Route, RouteError};

@@ -4,19 +4,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::route::{CallArgs, SearchArgs};
-
 const PREFIX: &str = "mcp__";
 const SEPARATOR: &str = "__";
 /// The shortest limit among providers.
 const MAX_NAME: usize = 64;
 const MAX_HASHED_SERVER: usize = 16;
 const HASH_DIGITS: usize = 12;
-
-/// Whether a call to the tool `name` belongs to [`Hub::route`](crate::Hub::route).
-pub fn is_mcp_tool(name: &str) -> bool {
-    name.starts_with(PREFIX) || [SearchArgs::NAME, CallArgs::NAME].contains(&name)
-}
 
 /// A tool as its server names it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

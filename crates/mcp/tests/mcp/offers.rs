@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use belay_mcp::{Route, Status, is_mcp_tool};
+use belay_mcp::{Route, Status};
 use serde_json::json;
 
 use crate::fake::{Fake, hub, tool};
@@ -50,7 +50,7 @@ async fn awkward_names_become_legal_and_distinct_and_still_route_after_a_resume(
     resumed.restore(specs.iter().filter_map(|spec| spec.origin.clone()));
     for spec in specs {
         let legal = spec.name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-".contains(&b));
-        assert!(legal && spec.name.len() <= 64 && is_mcp_tool(&spec.name), "{}", spec.name);
+        assert!(legal && spec.name.len() <= 64 && spec.name.starts_with("mcp__"), "{}", spec.name);
         let origin = spec.origin.unwrap();
         let expected = route_to(&origin.server, &origin.tool, json!({}));
         assert_eq!(resumed.route(&spec.name, "").unwrap(), expected);
