@@ -522,7 +522,11 @@ turn_id?: number,
 /**
  * By default `both`, or `files` when `only` is given.
  */
-scope?: RewindScope, only?: Array<string>, except?: Array<string>, 
+scope?: RewindScope, 
+/**
+ * Take back just these files. An empty list is refused.
+ */
+only?: Array<string>, except?: Array<string>, 
 /**
  * Undo the last rewind instead.
  */
@@ -616,7 +620,7 @@ export type Setting = {
  */
 key: string, 
 /**
- * Null when unset. Never a secret.
+ * Null when unset. Headers and a server's variables are hidden, and `${VAR}` is not filled in.
  */
 value: JsonValue, 
 /**
@@ -852,7 +856,8 @@ notices: Array<string>, provider: string | null, model: string | null,
 model_error: string | null, mode: Mode, sandbox: Sandbox, skills: Array<Skill>, };
 
 /**
- * The prompts last typed in a workspace, newest first, for a composer's history.
+ * The prompts last typed in a workspace, newest first, for a composer's history: up to 500, and
+ * none over 64 KiB.
  */
 export type WorkspacePrompts = { workspace: string, };
 

@@ -71,6 +71,7 @@ pub struct SessionRewind {
     pub turn_id: Option<u64>,
     /// By default `both`, or `files` when `only` is given.
     pub scope: Option<RewindScope>,
+    /// Take back just these files. An empty list is refused.
     pub only: Option<Vec<String>>,
     pub except: Option<Vec<String>>,
     /// Undo the last rewind instead.

@@ -23,7 +23,7 @@ impl RpcError {
     pub const UNKNOWN_METHOD: i32 = -32601;
     pub const INVALID_PARAMS: i32 = -32602;
     pub const INTERNAL: i32 = -32603;
-    /// No such session, turn, call, job or approval.
+    /// No such session, turn, call, job, memory or rule.
     pub const NOT_FOUND: i32 = -32001;
     /// Another process owns the session.
     pub const OWNED: i32 = -32002;

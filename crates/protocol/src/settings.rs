@@ -59,7 +59,7 @@ pub struct SettingsGet {
 pub struct Setting {
     /// Such as `permissions.mode`.
     pub key: String,
-    /// Null when unset. Never a secret.
+    /// Null when unset. Headers and a server's variables are hidden, and `${VAR}` is not filled in.
     pub value: serde_json::Value,
     /// `default`, a flag, or a file.
     pub source: String,

@@ -202,6 +202,18 @@ pub struct CallDetail {
     pub diff: Option<String>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+#[serde(deny_unknown_fields)]
+#[ts(optional_fields)]
+pub struct SessionExport {
+    pub session_id: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+pub struct Exported {
+    pub markdown: String,
+}
+
 /// Folds durable events into items. Live events change nothing.
 pub fn fold_event(items: &mut Vec<Item>, event: Event) {
     let (Some(seq), at) = (event.seq, event.at) else { return };

@@ -91,7 +91,8 @@ pub struct Paths {
     pub paths: Vec<String>,
 }
 
-/// The prompts last typed in a workspace, newest first, for a composer's history.
+/// The prompts last typed in a workspace, newest first, for a composer's history: up to 500, and
+/// none over 64 KiB.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 #[ts(optional_fields)]

@@ -4,11 +4,13 @@ pub mod acp;
 mod connection;
 mod error;
 mod jsonrpc;
+mod markdown;
 mod methods;
 mod projection;
 mod signals;
 pub mod stdio;
 mod subscription;
+mod watch;
 pub mod web;
 
 use std::path::{Path, PathBuf};

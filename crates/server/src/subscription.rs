@@ -1,9 +1,8 @@
-//! Sending a session's events, and changes to the list of sessions, to one client.
+//! Sending a session's events to one client.
 
 use belay_protocol::{Detail, Event, EventBody, Level, Notice, Notification};
-use belay_runtime::{Change, Engine, Follower, Update, blocking, now};
+use belay_runtime::{Engine, Follower, Update, now};
 use belay_session::Seq;
-use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -101,39 +100,4 @@ impl Forwarder {
         let event = Event { session_id: self.session_id.clone(), seq, at, body };
         self.outbox.notify(&Notification::Event(Box::new(event))).await
     }
-}
-
-pub(crate) fn watch_sessions(engine: Engine, outbox: Outbox) -> AbortOnDropHandle<()> {
-    let mut changes = engine.watch_changes();
-    AbortOnDropHandle::new(tokio::spawn(async move {
-        loop {
-            let notifications = match changes.recv().await {
-                Ok(Change::Deleted(session_id)) => {
-                    vec![Notification::SessionDeleted { session_id }]
-                }
-                Ok(Change::Updated(id)) => changed(&engine, Some(id)).await,
-                Err(RecvError::Lagged(_)) => changed(&engine, None).await,
-                Err(RecvError::Closed) => return,
-            };
-            for notification in notifications {
-                if outbox.notify(&notification).await.is_err() {
-                    return;
-                }
-            }
-        }
-    }))
-}
-
-/// Of one session, or of all when it is not known which changed.
-async fn changed(engine: &Engine, id: Option<String>) -> Vec<Notification> {
-    let engine = engine.clone();
-    let rows = blocking(move || {
-        engine.query(|index| match &id {
-            Some(id) => index.get(id).map(Vec::from_iter),
-            None => index.list(&Default::default()),
-        })
-    });
-    let rows =
-        rows.await.unwrap_or_default().into_iter().filter(|row| row.summary.parent.is_none());
-    rows.map(|row| Notification::SessionChanged(projection::listed(row))).collect()
 }

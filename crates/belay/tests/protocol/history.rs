@@ -1,4 +1,4 @@
-//! The timeline.
+//! The timeline, exports and earlier prompts.
 
 use belay_protocol::fold_event;
 use belay_testkit::{Step, World};
@@ -54,4 +54,40 @@ fn pages_of_any_size_add_up_to_the_whole() {
         }
         assert_eq!(items, list(&whole), "pages of {limit}");
     }
+}
+
+#[test]
+fn an_export_says_in_words_what_became_of_each_call_and_names_attachments() {
+    let world = asking([Step::read("missing"), Step::bash("touch a"), Step::bash("touch b")]);
+    world.write("notes.txt", "Notes.");
+    let mut session = Session::create(&world).subscribed("safe");
+    session.start("See @notes.txt");
+    let denied = session.rpc.wait_for_event("approval.requested")["approval_id"].take();
+    session.call("approval.respond", json!({"approval_id": denied, "decision": "deny"}));
+    session.rpc.wait_for_message("the second question", |message| {
+        message["params"]["type"] == "approval.requested"
+            && message["params"]["approval_id"] != denied
+    });
+    let exported = session.call("session.export", json!({}));
+    let lines = text(&exported["markdown"]).lines();
+    assert_eq!(
+        Vec::from_iter(lines.filter(|line| line.starts_with("###") || line.starts_with("> Att"))),
+        [
+            "> Attached: notes.txt",
+            "### Tool: read (failed)",
+            "### Tool: bash (denied by the user)",
+            "### Tool: bash (no result yet)"
+        ]
+    );
+}
+
+#[test]
+fn earlier_prompts_come_newest_first_each_once_and_without_huge_pastes() {
+    let world = World::new([]);
+    let mut session = Session::create(&world);
+    for prompt in ["one", "two", &"paste ".repeat(11_000), "one"] {
+        session.run(prompt);
+    }
+    let found = session.rpc.call("workspace.prompts", json!({"workspace": world.workspace}));
+    assert_eq!(found["prompts"], json!(["one", "two"]));
 }

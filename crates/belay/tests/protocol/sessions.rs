@@ -108,6 +108,39 @@ fn sessions_are_listed_renamed_searched_and_deleted() {
 }
 
 #[test]
+fn a_watcher_hears_of_each_of_many_changes_at_once_and_of_no_other_session() {
+    let world = World::new([]);
+    let mut maker = Session::attach(&world, "");
+    let ids: Vec<_> = (0..9).map(|_| maker.switch_to_new(&world)).collect();
+    let (untouched, renamed) = ids.split_first().unwrap();
+    for id in &ids {
+        maker.rpc.call("session.close", json!({"session_id": id}));
+    }
+    let mut rpc = world.serve(BELAY);
+    rpc.call("session.watch", json!({}));
+    for id in renamed {
+        rpc.send("session.rename", json!({"session_id": id, "title": id}));
+    }
+    for id in renamed {
+        rpc.wait_for_message("its new title", |message| {
+            assert_ne!(&message["params"]["session_id"], untouched);
+            message["params"]["title"] == *id
+        });
+    }
+}
+
+#[test]
+fn a_rewind_of_no_files_is_refused_rather_than_taken_for_all() {
+    let world = World::new([Step::write("kept", "1")]);
+    let mut session = Session::create(&world);
+    session.run("one");
+    for params in [json!({"only": []}), json!({"only": ["kept"], "scope": "conversation"})] {
+        assert_eq!(session.fail("session.rewind", params), -32602);
+    }
+    assert!(world.exists("kept"));
+}
+
+#[test]
 fn a_running_session_cannot_be_deleted() {
     let world = World::new([Step::text("Never ends.").stall()]);
     let mut session = Session::create(&world);

@@ -7,8 +7,8 @@ use belay_protocol::*;
 use serde_json::Value;
 use similar::DiffableStr;
 
-use super::fenced;
 use super::session::Link;
+use crate::markdown::fenced;
 
 pub(super) fn kind(tool: &str) -> acp::ToolKind {
     match tool {

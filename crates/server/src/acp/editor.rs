@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use agent_client_protocol_schema::v1 as acp;
 use belay_protocol::{Level, Notice};
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::jsonrpc::Outbox;
+use crate::markdown::quoted;
 
 type Answer = Option<acp::RequestPermissionResponse>;
 
@@ -29,9 +31,13 @@ impl Editor {
     }
 
     pub async fn update(&self, session_id: &str, update: acp::SessionUpdate) {
+        #[derive(Serialize)]
+        struct Update {
+            method: &'static str,
+            params: acp::SessionNotification,
+        }
         let params = acp::SessionNotification::new(session_id.to_owned(), update);
-        self.send(json!({"method": acp::CLIENT_METHOD_NAMES.session_update, "params": params}))
-            .await;
+        self.send(Update { method: acp::CLIENT_METHOD_NAMES.session_update, params }).await;
     }
 
     /// An editor with no place for notices gets those that matter in the conversation.
@@ -45,7 +51,8 @@ impl Editor {
             self.update(session_id, acp::SessionUpdate::Notice(acp::Notice::new(severity, text)))
                 .await;
         } else if level != Level::Info {
-            let chunk = acp::ContentChunk::new(format!("\n\n> belay: {text}\n\n").into());
+            let quote = quoted(&format!("belay: {text}"));
+            let chunk = acp::ContentChunk::new(format!("\n\n{quote}\n").into());
             self.update(session_id, acp::SessionUpdate::AgentMessageChunk(chunk)).await;
         }
     }
@@ -85,7 +92,7 @@ impl Editor {
         self.waiting.lock().as_mut()?.remove(&id)
     }
 
-    async fn send(&self, message: serde_json::Value) {
+    async fn send(&self, message: impl Serialize) {
         // The transport notices an editor that has left, and ends everything.
         let _ = self.outbox.notify(&message).await;
     }

@@ -3,8 +3,9 @@
 use agent_client_protocol_schema::v1::{self as acp, SessionUpdate};
 use belay_protocol::*;
 
+use super::calls;
 use super::session::Link;
-use super::{calls, fenced};
+use crate::markdown::fenced;
 
 pub(super) async fn replay(link: &Link, before_seq: Option<u64>) -> Result<(), RpcError> {
     let say = async |update: fn(acp::ContentChunk) -> SessionUpdate, seq: u64, text: String| {

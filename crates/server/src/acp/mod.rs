@@ -26,10 +26,3 @@ pub async fn serve(server: Server) -> io::Result<Option<String>> {
     tokio::spawn(jsonrpc::serve(Agent::new(server.clone(), outbox.clone()), ours.incoming, outbox));
     stdio::carry(server, theirs).await
 }
-
-/// Editors show content as Markdown. In here, it stays text.
-fn fenced(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
-}

@@ -6,8 +6,9 @@ use agent_client_protocol_schema::v1::{self as acp, PermissionOptionKind as Kind
 use belay_protocol::*;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::calls;
 use super::session::Link;
-use super::{calls, fenced};
+use crate::markdown::fenced;
 
 const ANSWERS: [(&str, Decision, Kind, &str); 4] = [
     ("once", Decision::Once, Kind::AllowOnce, "Allow"),

@@ -4,7 +4,7 @@ use agent_client_protocol_schema::v1 as acp;
 use belay_protocol::{Image, RpcError};
 use url::Url;
 
-use super::fenced;
+use crate::markdown::fenced;
 
 pub(super) fn flatten(blocks: Vec<acp::ContentBlock>) -> Result<(String, Vec<Image>), RpcError> {
     use acp::{ContentBlock as Block, EmbeddedResourceResource as Resource};

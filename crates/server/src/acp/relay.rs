@@ -10,7 +10,8 @@ use tokio::sync::{mpsc, oneshot};
 use super::permission::Question;
 use super::session::Link;
 use super::stream::Stream;
-use super::{calls, fenced, settings};
+use super::{calls, settings};
+use crate::markdown::fenced;
 
 /// Run once the events that have arrived are passed on.
 pub(super) enum Errand {

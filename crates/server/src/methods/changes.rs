@@ -85,6 +85,14 @@ impl Handle for SessionRewind {
                 "an undo goes back to before the last rewind, so it takes no turn",
             ));
         }
+        if self.only.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Failure::invalid("`only` names no file; leave it out to take back all"));
+        }
+        if self.only.is_some() && self.scope == Some(RewindScope::Conversation) {
+            return Err(Failure::invalid(
+                "a rewind of the conversation alone takes back no files, so name none",
+            ));
+        }
         let paths =
             |given: Option<Vec<String>>| given.into_iter().flatten().map(PathBuf::from).collect();
         let files = Selection { only: paths(self.only), except: paths(self.except) };

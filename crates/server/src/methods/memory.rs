@@ -1,3 +1,5 @@
+//! Long-term memory.
+
 use belay_memory::{Draft, Entry, Patch, Scope, days_from_now};
 use belay_protocol::*;
 
@@ -31,7 +33,8 @@ impl Connection {
 
 impl Handle for MemoryList {
     async fn handle(self, client: &Connection) -> Result<Memories> {
-        let list = |store: belay_memory::Memory| match self.query {
+        let list = |store: belay_memory::Memory| match self.query.filter(|it| !it.trim().is_empty())
+        {
             Some(query) => Ok(store.search(&query, MAX_LISTED)?),
             None => Ok(store.list(MAX_LISTED)?),
         };

@@ -1,6 +1,7 @@
 //! What each method does.
 
 mod changes;
+mod completion;
 mod memory;
 mod sessions;
 mod settings;
@@ -12,7 +13,7 @@ use belay_protocol::*;
 use belay_runtime::{Engine, Session, blocking};
 use futures_util::future::BoxFuture;
 
-pub(crate) use self::workspace::FileCompleter;
+pub(crate) use self::completion::FileCompleter;
 use crate::connection::Connection;
 use crate::error::{Failure, Result};
 use crate::jsonrpc::{decode_params, encode};

@@ -116,15 +116,15 @@ async fn wait(client: &Connection, id: &str, turn: TurnId) -> Result<(Seq, TurnO
         .opened(id)
         .await
         .is_some_and(|session| session.options.on_ask != belay_runtime::OnAsk::Wait);
-    let mut control = engine.control(id)?;
+    let mut control = projection::current_control(engine, id).await?;
     if turn > control.last_input {
         control = settled_control(engine, id).await?;
     }
     let is_open =
         control.turn.as_ref().is_some_and(|open| open.id == turn || open.joined.contains(&turn));
     if !is_open && !control.queue.iter().any(|queued| queued.turn == turn) {
-        let (history, known) = (engine.history(id)?, (1..=control.last_input.0).contains(&turn.0));
-        let found = if known { history.find_last(|logged| ending(&logged, turn))? } else { None };
+        let known = (1..=control.last_input.0).contains(&turn.0);
+        let found = if known { logged_ending(client, id, turn).await? } else { None };
         return found
             .ok_or_else(|| Failure::not_found(format!("there is no turn {turn} in this session")));
     }
@@ -153,8 +153,7 @@ async fn wait(client: &Connection, id: &str, turn: TurnId) -> Result<(Seq, TurnO
                 return Err(Failure::storage(format!("the session has stopped: {failure}")));
             }
             Update::OwnerChanged(None) if !engine.is_owned(id) => {
-                let found = engine.history(id)?.find_last(|logged| ending(&logged, turn))?;
-                return found.ok_or_else(|| {
+                return logged_ending(client, id, turn).await?.ok_or_else(|| {
                     Failure::refused(
                         "the session was closed before the turn ended; resume it to carry on",
                     )
@@ -171,7 +170,7 @@ async fn settled_control(engine: &Engine, id: &str) -> Result<Arc<Control>> {
         // Any request would do, since they are served in order.
         let _ = session.working_mode().await;
     }
-    Ok(engine.control(id)?)
+    projection::current_control(engine, id).await
 }
 
 async fn stands_still(engine: &Engine, id: &str) -> Result<bool> {
@@ -182,6 +181,15 @@ async fn stands_still(engine: &Engine, id: &str) -> Result<bool> {
     let is_busy = control.activity.is_some() || control.rewinding.is_some();
     let is_due = control.turn.as_ref().map_or(!control.queue.is_empty(), |turn| turn.suspended);
     Ok(is_due && !is_busy && control.approvals.is_empty())
+}
+
+async fn logged_ending(
+    client: &Connection,
+    id: &str,
+    input: TurnId,
+) -> Result<Option<(Seq, TurnOutcome)>> {
+    let id = id.to_owned();
+    client.offload(move |engine| Ok(engine.history(&id)?.find_last(|it| ending(&it, input))?)).await
 }
 
 fn ending(logged: &Logged, input: TurnId) -> Option<(Seq, TurnOutcome)> {
@@ -224,10 +232,9 @@ fn paused(control: &Control, input: TurnId) -> TurnOutcome {
 
 impl Handle for ApprovalGet {
     async fn handle(self, client: &Connection) -> Result<Approval> {
-        let (control, id) = (
-            client.engine().control(&client.session_id(&self.session_id)?)?,
-            ApprovalId(self.approval_id),
-        );
+        let session_id = client.session_id(&self.session_id)?;
+        let control = projection::current_control(client.engine(), &session_id).await?;
+        let id = ApprovalId(self.approval_id);
         let open = control.approval(id).ok_or(Rejection::NotOpen(id))?;
         let log::Question { title, input, diff, reason, risk_reasons, rules, .. } =
             log::Question::clone(&open.question);

@@ -10,7 +10,8 @@ use super::Handle;
 use crate::connection::Connection;
 use crate::error::{Failure, Result};
 use crate::projection;
-use crate::subscription::{Forwarder, watch_sessions};
+use crate::subscription::Forwarder;
+use crate::watch::watch_sessions;
 
 const USUAL_PAGE_ITEMS: u32 = 200;
 const MAX_PAGE_ITEMS: u32 = 2000;

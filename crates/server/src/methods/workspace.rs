@@ -1,17 +1,11 @@
-//! Folders, their trust and their files.
+//! Folders and their trust.
 
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use belay_guidance::{git_branch, repository_root, skills};
 use belay_protocol::*;
 use belay_runtime::{Engine, Surroundings};
-use belay_session as log;
-use belay_store::Filter;
-use belay_tools::{FileIndex, list_files};
-use parking_lot::Mutex;
 
 use super::Handle;
 use crate::connection::Connection;
@@ -20,12 +14,6 @@ use crate::projection::mode_named;
 
 const RECENT_WORKSPACES: u32 = 20;
 const MAX_FOLDERS: usize = 5000;
-const USUAL_COMPLETIONS: u32 = 20;
-const MAX_COMPLETED_FILES: usize = 200_000;
-/// Long enough for one bout of typing.
-const FILE_LIST_LIFETIME: Duration = Duration::from_secs(5);
-const PROMPT_SESSIONS: u32 = 30;
-const PROMPT_EVENTS_PER_SESSION: usize = 2000;
 
 pub(super) fn surroundings(engine: &Engine, workspace: &str) -> Result<Surroundings> {
     let loaded = engine.home.load(&engine.folder(Path::new(workspace))?, &Default::default())?;
@@ -129,65 +117,4 @@ impl Handle for WorkspaceBrowse {
         };
         client.offload(browse).await
     }
-}
-
-/// Keeps the file list of the workspace that was last completed in.
-#[derive(Default)]
-pub(crate) struct FileCompleter(Mutex<Option<(PathBuf, Instant, FileIndex)>>);
-
-impl FileCompleter {
-    fn complete(&self, root: PathBuf, query: &str, limit: usize) -> Vec<String> {
-        let mut cached = self.0.lock();
-        cached.take_if(|(folder, listed, _)| {
-            *folder != root || listed.elapsed() > FILE_LIST_LIFETIME
-        });
-        let (_, _, index) = cached.get_or_insert_with(|| {
-            let index = FileIndex::new(list_files(&root, MAX_COMPLETED_FILES));
-            (root, Instant::now(), index)
-        });
-        index.complete(query, limit)
-    }
-}
-
-impl Handle for WorkspaceFiles {
-    async fn handle(self, client: &Connection) -> Result<Paths> {
-        let (files, root) =
-            (client.server.files.clone(), client.engine().folder(Path::new(&self.workspace))?);
-        let limit = self.limit.unwrap_or(USUAL_COMPLETIONS) as usize;
-        client.offload(move |_| Ok(Paths { paths: files.complete(root, &self.query, limit) })).await
-    }
-}
-
-impl Handle for WorkspacePrompts {
-    async fn handle(self, client: &Connection) -> Result<Prompts> {
-        let workspace = Some(client.engine().folder(Path::new(&self.workspace))?);
-        let filter = Filter { workspace, limit: Some(PROMPT_SESSIONS), ..Filter::default() };
-        let collect = move |engine: &Engine| {
-            let mut prompts = Vec::new();
-            for row in engine.query(|index| index.list(&filter))? {
-                // A damaged session only has fewer prompts to offer.
-                let _ = engine
-                    .history(&row.summary.id)
-                    .and_then(|history| last_prompts(&history, &mut prompts));
-            }
-            Ok(Prompts { prompts })
-        };
-        client.offload(collect).await
-    }
-}
-
-fn last_prompts(
-    history: &belay_runtime::History,
-    prompts: &mut Vec<String>,
-) -> belay_runtime::Result<Option<()>> {
-    let mut events = 0..PROMPT_EVENTS_PER_SESSION;
-    history.backward(log::Seq::MAX, |logged| {
-        if let log::Event::TurnStarted { prompt, .. } | log::Event::TurnSteered { prompt, .. } =
-            logged.event
-            && !prompts.contains(&prompt.text)
-        {
-            prompts.push(prompt.text.clone());
-        }
-        events.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()))
-    })
 }

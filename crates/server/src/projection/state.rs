@@ -1,6 +1,7 @@
 //! Where a session stands.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use belay_protocol::*;
 use belay_runtime::{Engine, Standing, blocking, first_line};
@@ -13,14 +14,17 @@ use crate::error::Result;
 /// What a crash left of the calls that were running.
 type Findings = BTreeMap<log::ToolCallId, log::CallResult>;
 
+/// Of a session that is not open here, it is replayed off the server's thread.
+pub(crate) async fn current_control(engine: &Engine, id: &str) -> Result<Arc<Control>> {
+    if let Some(control) = engine.open_control(id) {
+        return Ok(control);
+    }
+    let (engine, id) = (engine.clone(), id.to_owned());
+    Ok(blocking(move || engine.control(&id)).await?)
+}
+
 pub(crate) async fn current_state(engine: &Engine, id: &str) -> Result<SessionState> {
-    let control = match engine.open_control(id) {
-        Some(control) => control,
-        None => {
-            let (engine, id) = (engine.clone(), id.to_owned());
-            blocking(move || engine.control(&id)).await?
-        }
-    };
+    let control = current_control(engine, id).await?;
     Ok(state(engine, id, &control, &Findings::new()))
 }
 

@@ -65,7 +65,9 @@ async fn carry(socket: WebSocket, Channel { outgoing, mut incoming }: Channel) {
                 message = incoming.recv() => message,
             };
             let Some(message) = next else { return };
-            if sink.send(Message::text(message)).await.is_err() {
+            // Messages that are waiting share a write.
+            let fed = sink.feed(Message::text(message)).await;
+            if fed.is_err() || (incoming.is_empty() && sink.flush().await.is_err()) {
                 return;
             }
         }
