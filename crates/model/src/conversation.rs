@@ -24,6 +24,7 @@ pub struct Conversation {
     tools: Bytes,
     sealed: Vec<Bytes>,
     end: End,
+    mock: Position,
 }
 
 /// The part of a conversation that appending changes.
@@ -32,18 +33,6 @@ struct End {
     encoder: Encoder,
     unsealed: Vec<u8>,
     has_items: bool,
-    mock: Position,
-}
-
-/// How one request differs from the plain conversation.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct RequestOptions<'a> {
-    /// The model must answer in text, as for a summary.
-    pub no_tools: bool,
-    /// Sent after the history, and not kept.
-    pub trailing: &'a [Message],
-    /// Lowers the output limit.
-    pub max_output_tokens: Option<u64>,
 }
 
 /// A request ready to send. It shares its bytes with the conversation.
@@ -78,12 +67,17 @@ impl Conversation {
         };
         let mut end = End::default();
         end.write(opening.first_item);
-        Self { target, head: head.into(), tools: tools.into(), sealed: Vec::new(), end }
+        let (sealed, mock) = Default::default();
+        Self { target, head: head.into(), tools: tools.into(), sealed, end, mock }
     }
 
     /// Serializes `message`, once.
     pub fn push(&mut self, message: &Message) {
-        self.end.push(&self.target, message);
+        let items = self.end.encoder.encode(&self.target, message);
+        self.end.write(items);
+        if self.target.kind == ProviderKind::Mock {
+            self.mock.advance(message);
+        }
         if self.end.unsealed.len() >= BLOCK_BYTES {
             self.sealed.push(std::mem::take(&mut self.end.unsealed).into_boxed_slice().into());
         }
@@ -103,46 +97,28 @@ impl Conversation {
         ((self.byte_len() - image_bytes) / BYTES_PER_TOKEN + images * TOKENS_PER_IMAGE) as u64
     }
 
-    /// The request for the assistant's next message.
-    pub fn request(&self, options: RequestOptions<'_>) -> Request {
+    /// The request for the assistant's next message. `max_output` lowers the output limit.
+    pub fn request(&self, max_output: Option<u64>) -> Request {
         let target = &*self.target;
         let mut end = self.end.clone();
-        for message in options.trailing {
-            end.push(target, message);
-        }
         let closing = end.encoder.hand_over(target);
         end.write(closing);
         end.unsealed.push(b']');
 
         let mut parts = vec![self.head.clone()];
         parts.extend(self.sealed.iter().cloned());
-        parts.push(end.unsealed.into());
-        // The tools stay when their use is forbidden, or the prompt cache would miss.
-        match (options.no_tools, target.wire().no_tool_choice(target)) {
-            _ if self.tools.is_empty() => {}
-            (false, _) => parts.push(self.tools.clone()),
-            (true, Some(choice)) => parts.extend([self.tools.clone(), choice.into()]),
-            (true, None) => {}
-        }
+        parts.extend([end.unsealed.into(), self.tools.clone()]);
         Request {
             parts,
-            no_tools: options.no_tools || self.tools.is_empty(),
-            max_output: options.max_output_tokens.into_iter().chain(target.max_output).min(),
+            no_tools: self.tools.is_empty(),
+            max_output: max_output.into_iter().chain(target.max_output).min(),
             estimated_tokens: self.estimated_tokens(),
-            mock: end.mock,
+            mock: self.mock.clone(),
         }
     }
 }
 
 impl End {
-    fn push(&mut self, target: &Target, message: &Message) {
-        let items = self.encoder.encode(target, message);
-        self.write(items);
-        if target.kind == ProviderKind::Mock {
-            self.mock.advance(message);
-        }
-    }
-
     fn write(&mut self, items: impl IntoIterator<Item = Value>) {
         for item in items {
             if std::mem::replace(&mut self.has_items, true) {

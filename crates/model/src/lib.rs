@@ -24,7 +24,7 @@ mod sse;
 mod table;
 mod wire;
 
-pub use conversation::{Conversation, Request, RequestOptions};
+pub use conversation::{Conversation, Request};
 pub use error::{ErrorKind, ModelError};
 pub use kind::{ImageLimits, ProviderKind};
 pub use message::{Image, Message, Native, ToolCall, ToolSpec};

@@ -39,10 +39,6 @@ impl Policy {
         move |file| self.withheld(file, &fences, paths).is_some()
     }
 
-    pub fn hides(&self, file: &Path, paths: &impl Paths) -> bool {
-        self.hider(paths)(file)
-    }
-
     /// Why a file that a walk met may not be read freely, if it may not.
     pub(crate) fn withheld(
         &self,

@@ -75,7 +75,7 @@ fn attach_file(kit: &Kit, mention: Mention, limits: &read::Limits) -> Result<Opt
     let policy = kit.permissions.policy();
     let verdict = policy.judge(&Action::Read(path.as_path()), &Disk);
     if verdict.decision == Decision::Deny
-        || (verdict.decision == Decision::Ask && policy.hides(path.as_path(), &Disk))
+        || (verdict.decision == Decision::Ask && policy.hider(&Disk)(path.as_path()))
     {
         return without_content(&verdict.reason);
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use belay_model::{Conversation, ErrorKind, Message, RequestOptions};
+use belay_model::{Conversation, ErrorKind, Message};
 use belay_session::compaction::{Goal, Selection};
 use belay_session::{Entry, Event, Finding, Level, Role, Transcript};
 use belay_store::Blobs;
@@ -84,8 +84,7 @@ async fn summarise(
         )));
         // Reasoning counts as output, so the limit is well above the summary's size.
         let max_output_tokens = Some((goal.budget / 4).min(8 * MAX_SUMMARY_TOKENS));
-        let request =
-            conversation.request(RequestOptions { max_output_tokens, ..RequestOptions::default() });
+        let request = conversation.request(max_output_tokens);
         match model.provider.stream(request, &mut |_| {}).await {
             Ok(reply) => {
                 news.push(Event::Charged(model.usage(&reply)));
@@ -116,7 +115,7 @@ fn render(entries: &[Arc<Entry>], room: usize) -> String {
             Role::Summary => ("Earlier summary", room / 3),
             Role::User(_) => ("User", room / 6),
             Role::Assistant { .. } => ("Agent", share * 2),
-            Role::Attachment(_) => ("Attached", share),
+            Role::Attachment(_) => ("With the prompt", share),
             Role::Note { .. } => ("Notice", share),
             Role::Result { is_error: true, .. } => ("Error", share),
             Role::Result { .. } => ("Result", share),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use belay_config::{Loaded, resolve_model};
 use belay_model::{
-    Conversation, ErrorKind, Message, Prices, Progress, Provider, Request, RequestOptions, ToolCall,
+    Conversation, ErrorKind, Message, Prices, Progress, Provider, Request, ToolCall,
 };
 use belay_session::{
     Entry, FailureKind, Finding, Json, Native, Reply, RequestedCall, Role, Stop, Transcript, Usage,
@@ -178,9 +178,7 @@ impl Encoded {
             .max_output_tokens()
             .filter(|usual| *usual > max_output)
             .map(|_| max_output);
-        encoded
-            .conversation
-            .request(RequestOptions { max_output_tokens, ..RequestOptions::default() })
+        encoded.conversation.request(max_output_tokens)
     }
 
     fn start(transcript: &Transcript, model: &Model, cache_key: &str) -> Self {

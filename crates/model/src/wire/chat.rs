@@ -62,10 +62,6 @@ impl Wire for Chat {
         json!({"type": "function", "function": function})
     }
 
-    fn no_tool_choice(&self, target: &Target) -> Option<&'static str> {
-        (target.kind != ProviderKind::Ollama).then_some(r#","tool_choice":"none""#)
-    }
-
     /// Looser than on the other wires, as some models need their own `functions.read:0` back.
     fn accepts_id(&self, id: &str) -> bool {
         (1..=40).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic())

@@ -64,10 +64,6 @@ impl Wire for Messages {
         json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
     }
 
-    fn no_tool_choice(&self, _: &Target) -> Option<&'static str> {
-        Some(r#","tool_choice":{"type":"none"}"#)
-    }
-
     fn accepts_id(&self, id: &str) -> bool {
         is_plain_id(id)
     }

@@ -35,8 +35,6 @@ pub(crate) trait Wire: Sync {
     /// An object of the body's members that limit output and reasoning.
     fn limits(&self, target: &Target, max_output: Option<u64>) -> Value;
     fn tool(&self, tool: &ToolSpec) -> Value;
-    /// The member that forbids calls, with a comma before it. `None` if the server has none.
-    fn no_tool_choice(&self, target: &Target) -> Option<&'static str>;
     fn accepts_id(&self, id: &str) -> bool;
     fn user(&self, content: Content) -> Value;
     /// There is text or a call. `native` is what this wire's decoder returned for this model.

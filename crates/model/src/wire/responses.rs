@@ -53,10 +53,6 @@ impl Wire for Responses {
         })
     }
 
-    fn no_tool_choice(&self, _: &Target) -> Option<&'static str> {
-        Some(r#","tool_choice":"none""#)
-    }
-
     fn accepts_id(&self, id: &str) -> bool {
         is_plain_id(id)
     }

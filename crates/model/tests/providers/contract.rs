@@ -72,8 +72,7 @@ async fn text_arrives_before_the_reply_ends_and_dropping_the_request_hangs_up() 
     for dialect in Dialect::ALL {
         let gate = Gate::new();
         let (_server, mut talk) = Talk::start(dialect, [Step::text("one two").gated_midway(&gate)]);
-        let (provider, request) =
-            (talk.provider.clone(), talk.conversation.request(RequestOptions::default()));
+        let (provider, request) = (talk.provider.clone(), talk.conversation.request(None));
         let (sender, mut heard) = tokio::sync::mpsc::unbounded_channel();
         let task = tokio::spawn(async move {
             provider
@@ -190,24 +189,14 @@ async fn deltas_that_arrive_together_are_reported_together() {
 }
 
 #[tokio::test]
-async fn a_summary_request_forbids_tools_and_leaves_the_conversation_as_it_was() {
+async fn one_request_may_lower_the_output_limit() {
     for dialect in Dialect::ALL {
-        let (server, mut talk) = Talk::start(dialect, [Step::read("a").thinking("Hmm")]);
-        talk.step().await;
-        let options = RequestOptions {
-            no_tools: true,
-            trailing: &[Message::user("Summarize")],
-            max_output_tokens: Some(500),
-        };
-        assert_eq!(talk.send(options).await.unwrap().text, "Scripted summary.");
-        talk.step().await;
-        let summary = &server.summary_requests()[0];
-        assert!(summary.mentions("Summarize") && !server.last().mentions("Summarize"));
-        assert_eq!(
-            summary.json.get("max_tokens").unwrap_or(&summary.json["max_output_tokens"]),
-            500
-        );
-        assert_eq!(summary.extends(&server.last()), dialect != Dialect::Ollama);
+        let (server, mut talk) = Talk::with(dialect, [], |s| s.max_output_tokens = Some(900));
+        for (asked, sent) in [(Some(500), 500), (None, 900), (Some(2000), 900)] {
+            talk.send(asked).await.unwrap();
+            let body = &server.last().json;
+            assert_eq!(body.get("max_tokens").unwrap_or(&body["max_output_tokens"]), sent);
+        }
     }
 }
 
@@ -217,7 +206,7 @@ async fn images_from_the_user_and_from_tools_are_sent() {
         let (server, mut talk) =
             Talk::start(dialect, [Step::parallel([Step::read("a"), Step::read("b")])]);
         talk.push(Message::User { text: String::new(), images: vec![png()] });
-        let reply = talk.send(RequestOptions::default()).await.unwrap();
+        let reply = talk.send(None).await.unwrap();
         talk.push(reply.clone().into());
         for call in reply.calls {
             talk.push(Message::ToolResult {

@@ -73,11 +73,11 @@ proptest! {
             let mut talk = Talk::resume(Provider::new(settings(&server, dialect)).unwrap(), &[]);
             for message in exchanges.iter().flatten() {
                 if matches!(message, Message::Assistant { .. }) {
-                    runtime.block_on(talk.send(RequestOptions::default())).unwrap();
+                    runtime.block_on(talk.send(None)).unwrap();
                 }
                 talk.push(message.clone());
             }
-            runtime.block_on(talk.send(RequestOptions::default())).unwrap();
+            runtime.block_on(talk.send(None)).unwrap();
             server.assert_valid_and_append_only();
         }
     }
@@ -103,7 +103,7 @@ async fn a_long_history_is_sent_whole_and_its_size_is_known_beforehand() {
             text: "Look".into(),
             images: vec![Image { data: vec![0; 300_000], ..png() }],
         });
-        talk.send(RequestOptions::default()).await.unwrap();
+        talk.send(None).await.unwrap();
         let request = server.last();
         assert!(request.texts()[1..=120] == texts);
         assert!(request.body.len().abs_diff(talk.conversation.byte_len()) < 100);
@@ -116,11 +116,6 @@ async fn a_conversation_needs_no_system_prompt_and_no_tools() {
     for dialect in Dialect::ALL {
         let (_server, mut talk) = Talk::start(dialect, []);
         talk.conversation = Conversation::new(&talk.provider, " ", &[], &"k".repeat(100));
-        let options = RequestOptions {
-            no_tools: true,
-            max_output_tokens: Some(1),
-            ..RequestOptions::default()
-        };
-        assert_eq!(talk.send(options).await.unwrap().text, "Scripted summary.");
+        assert_eq!(talk.send(Some(1)).await.unwrap().text, "Scripted summary.");
     }
 }

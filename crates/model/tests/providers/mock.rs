@@ -37,8 +37,8 @@ async fn a_script_is_played_in_order_and_then_the_mock_echoes() {
 async fn the_place_in_the_script_survives_a_summary_and_a_resume_without_older_steps() {
     let mut talk = scripted();
     talk.step().await;
-    let summary = talk.send(RequestOptions { no_tools: true, ..RequestOptions::default() }).await;
-    assert_eq!(summary.unwrap().calls, []);
+    let summary = Conversation::new(&talk.provider, "Summarise.", &[], "").request(None);
+    assert_eq!(talk.provider.stream(summary, &mut |_| {}).await.unwrap().calls, []);
     talk.step().await;
     talk.history.drain(1..3);
     assert!(Talk::resume(talk.provider, &talk.history).step().await.text.starts_with("Saw"));

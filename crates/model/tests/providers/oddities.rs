@@ -11,7 +11,7 @@ async fn replay(dialect: Dialect, step: Step) -> (Reply, Value) {
     let (server, mut talk) = Talk::start(dialect, [step]);
     let reply = talk.step().await;
     // The strict server need not accept what another server made.
-    let _ = talk.send(RequestOptions::default()).await;
+    let _ = talk.send(None).await;
     (reply, server.last().json.clone())
 }
 

@@ -86,7 +86,7 @@ impl Talk {
         self.history.push(message);
     }
 
-    pub async fn send(&mut self, options: RequestOptions<'_>) -> Result<Reply, ModelError> {
+    pub async fn send(&mut self, max_output: Option<u64>) -> Result<Reply, ModelError> {
         (self.text, self.thinking, self.retries) = Default::default();
         let mut note = |progress: Progress<'_>| match progress {
             Progress::Text(text) => self.text.push(text.into()),
@@ -96,12 +96,12 @@ impl Talk {
                 self.retries.push((wait, reason.into()));
             }
         };
-        self.provider.stream(self.conversation.request(options), &mut note).await
+        self.provider.stream(self.conversation.request(max_output), &mut note).await
     }
 
     /// Takes the next reply into the history, and answers its calls.
     pub async fn step(&mut self) -> Reply {
-        let reply = self.send(RequestOptions::default()).await.unwrap();
+        let reply = self.send(None).await.unwrap();
         self.push(reply.clone().into());
         for call in &reply.calls {
             self.push(result(call, &format!("ran {}", call.arguments)));
@@ -110,6 +110,6 @@ impl Talk {
     }
 
     pub async fn failure(&mut self) -> ModelError {
-        self.send(RequestOptions::default()).await.unwrap_err()
+        self.send(None).await.unwrap_err()
     }
 }

@@ -54,16 +54,15 @@ impl PathPattern {
             return false;
         }
         let Ok(below) = path.strip_prefix(base) else { return false };
-        self.matcher().is_none_or(|matcher| {
-            below.ancestors().any(|part| !part.as_os_str().is_empty() && matcher.is_match(part))
-        })
+        self.rest.is_none()
+            || below.ancestors().any(|part| !part.as_os_str().is_empty() && self.matches(part))
     }
 
     /// Whether a pattern with no slash, like `*.pem`, matches a name at any depth of `path`.
     pub fn covers_name_in(&self, path: &Path) -> bool {
         self.is_name
-            && path.iter().any(|name| match self.matcher() {
-                Some(matcher) => matcher.is_match(name),
+            && path.iter().any(|name| match self.rest {
+                Some(_) => self.matches(name.as_ref()),
                 None => name.eq_ignore_ascii_case(&self.base),
             })
     }
@@ -74,8 +73,13 @@ impl PathPattern {
             && !self.text.rsplit('/').next().unwrap_or("").trim_matches('*').is_empty()
     }
 
-    fn matcher(&self) -> Option<&GlobMatcher> {
-        self.rest.as_ref().map(|glob| &**self.matcher.get_or_init(|| glob.compile_matcher().into()))
+    /// The glob's plain ending rules out most paths, and so most globs are never compiled.
+    fn matches(&self, path: &Path) -> bool {
+        let Some(glob) = &self.rest else { return false };
+        let is_special = |c| WILDCARDS.contains(&c) || c == '/' || c == '\\';
+        let ending = glob.glob().rsplit(is_special).next().unwrap_or_default();
+        path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes())
+            && self.matcher.get_or_init(|| glob.compile_matcher().into()).is_match(path)
     }
 }
 

@@ -1,7 +1,5 @@
 //! `read`, `search`, `write` and `edit`.
 
-use std::path::Path;
-
 use belay_policy::{Action, Disk, is_secret_file};
 use belay_session::{CallResult, CallStatus, Event, WriteIntent};
 use belay_tools::{Change, Fingerprint, ResolvedPath, ToolError, edit, read, search, write};
@@ -130,9 +128,10 @@ impl Tool for Search {
     fn run(self: Box<Self>, run: &mut Run) -> BoxFuture<'_, CallResult> {
         Box::pin(async move {
             let policy = run.kit.permissions.policy();
-            let withhold = move |file: &Path| policy.hides(file, &Disk);
             let found = run
-                .interruptible(move |cancel| search::run(&self.0, &self.1, &withhold, cancel))
+                .interruptible(move |cancel| {
+                    search::run(&self.0, &self.1, &policy.hider(&Disk), cancel)
+                })
                 .await;
             found.map_or_else(failed, |text| run.capped(CallStatus::Ok, &text))
         })
