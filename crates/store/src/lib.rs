@@ -23,7 +23,7 @@ pub use doorbell::Doorbell;
 pub use error::{Damage, Error, Result};
 pub use index::{Filter, Hit, Index, Row, Summarize, Summary, Workspace};
 pub use reader::{Reader, Scan, ScanBack};
-pub use record::{Event, Position, Record};
+pub use record::{Event, MAX_SEQ, Position, Record};
 pub use salvage::{Gap, Salvage};
 pub use store::{Flush, Store};
 pub use writer::Writer;

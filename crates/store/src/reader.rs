@@ -67,12 +67,6 @@ impl Reader {
         self.position_at(self.committed()?)
     }
 
-    /// The bytes of an unfinished last line, which the next writer will set aside.
-    pub fn torn_bytes(&self) -> Result<u64> {
-        let Range { start, end } = self.steadily(|| self.torn_tail())?;
-        Ok(end - start)
-    }
-
     /// Identifies the record that ends at `position`, if one does.
     pub(crate) fn anchor(&self, position: Position) -> Option<u32> {
         let mut lines = Lines::new(&self.file, self.body..position.offset);
@@ -117,15 +111,11 @@ impl Reader {
         }
     }
 
+    /// Where the whole records end, at a moment when no append is under way.
     fn committed(&self) -> Result<u64> {
-        Ok(self.steadily(|| self.torn_tail())?.start)
-    }
-
-    /// Runs `look` at a moment when no append is under way.
-    fn steadily<T>(&self, look: impl FnOnce() -> Result<T>) -> Result<T> {
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         let _lock = TailLock::read(&self.file).doing("lock", &self.path)?;
-        look()
+        Ok(self.torn_tail()?.start)
     }
 
     /// The place before the first record whose `key` is over `seq`.

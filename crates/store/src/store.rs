@@ -184,6 +184,14 @@ impl Store {
         Ok(())
     }
 
+    /// The sessions that hold a link to the log of `source`, sorted.
+    pub fn forks_of(&self, source: &str) -> Result<Vec<String>> {
+        let mut ids = self.ids()?;
+        ids.retain(|id| self.history_path(id, source).is_ok_and(|link| link.exists()));
+        ids.sort();
+        Ok(ids)
+    }
+
     /// The log of `source` as linked into `id`. It may have grown past the fork.
     pub fn open_history(&self, id: &str, source: &str) -> Result<Reader> {
         let path = self.history_path(id, source)?;

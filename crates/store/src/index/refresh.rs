@@ -61,12 +61,7 @@ pub fn run(store: &Store, db: &Connection, summarizer: &impl Summarize) -> Resul
 }
 
 pub fn remove(db: &Connection, id: &str) -> Result<()> {
-    for sql in [
-        "INSERT INTO words (words, rowid, text)
-         SELECT 'delete', id, text FROM texts WHERE session = ?",
-        "DELETE FROM texts WHERE session = ?",
-        "DELETE FROM sessions WHERE id = ?",
-    ] {
+    for sql in ["DELETE FROM texts WHERE session = ?", "DELETE FROM sessions WHERE id = ?"] {
         db.prepare_cached(sql)?.execute([id])?;
     }
     Ok(())
@@ -126,7 +121,6 @@ impl Progress {
         }
         self.inode = inode;
         let mut add_text = db.prepare_cached("INSERT INTO texts VALUES (NULL, ?, ?, ?)")?;
-        let mut add_words = db.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?;
         let mut scan = log.scan(self.position)?;
         while let Some(record) = scan.next_record()? {
             if self.position == Position::START {
@@ -135,10 +129,7 @@ impl Progress {
             self.summary.updated_at = record.at;
             for event in record.iter() {
                 let Some(text) = meaning.summarize(&mut self.summary, event) else { continue };
-                // SQLite's string functions stop at a NUL.
-                let text = text.replace('\0', " ");
-                let rowid = add_text.insert((&id, event.seq.cast_signed(), &text))?;
-                add_words.execute((rowid, &text))?;
+                add_text.execute((&id, event.seq.cast_signed(), text))?;
             }
             (self.position, self.anchor) = (record.end(), Some(record.crc));
         }

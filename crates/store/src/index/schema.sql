@@ -27,9 +27,3 @@ CREATE TABLE texts (
     text TEXT NOT NULL
 );
 CREATE INDEX texts_by_session ON texts (session);
-
--- Trigrams find parts of words, and words in scripts that are written without spaces.
-CREATE VIRTUAL TABLE words USING fts5 (
-    text, content = 'texts', content_rowid = 'id', tokenize = 'trigram', columnsize = 0
-);
-INSERT INTO words (words, rank) VALUES ('secure-delete', 1);

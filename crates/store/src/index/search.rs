@@ -1,4 +1,7 @@
-//! Full-text search.
+//! Full-text search. It scans the texts: an index of their words would cost every list and every
+//! deletion far more than it saves a search.
+
+use std::collections::HashMap;
 
 use super::{Index, Row, at, row_in};
 use crate::error::{Error, Result};
@@ -29,32 +32,37 @@ impl Index {
             return Err(Error::QueryTooLong);
         }
         let Some(first) = words.first() else { return Ok(Vec::new()) };
-        // The trigram index knows nothing of shorter words, so texts are scanned for those.
-        let (long, short): (Vec<&str>, Vec<&str>) =
-            words.iter().partition(|word| word.chars().count() >= 3);
-        let mut conditions = vec!["text GLOB ?"; short.len()];
-        let mut params: Vec<String> = short.into_iter().map(glob_for).collect();
-        if !long.is_empty() {
-            conditions.push("id IN (SELECT rowid FROM words WHERE words MATCH ?)");
-            let quoted = long.iter().map(|word| format!("\"{}\"", word.replace('"', "\"\"")));
-            params.push(quoted.collect::<Vec<_>>().join(" "));
+        let is_ascii = query.is_ascii();
+        let fold = |text: &str| if is_ascii { text.to_ascii_lowercase() } else { folded(text) };
+        let finders: Vec<_> = words
+            .iter()
+            .map(|word| memchr::memmem::Finder::new(&fold(word)).into_owned())
+            .collect();
+
+        // So that no text goes between the scan and its snippet.
+        let _reading = self.db.unchecked_transaction()?;
+        let mut found = HashMap::<String, (i64, u32)>::new();
+        self.query("SELECT id, session, text FROM texts ORDER BY id", [], |row| {
+            let text = fold(row.get_ref(2)?.as_str()?);
+            if finders.iter().all(|word| word.find(text.as_bytes()).is_some()) {
+                found.entry(row.get(1)?).or_insert((row.get(0)?, 0)).1 += 1;
+            }
+            Ok(())
+        })?;
+        let sql = "SELECT id FROM sessions ORDER BY updated_at DESC, id DESC";
+        let newest_first = self.query(sql, [], |row| row.get::<_, String>(0))?;
+        let (owned, mut hits) = (self.owned_ids()?, Vec::new());
+        let sql = "SELECT sessions.*, seq, text FROM texts JOIN sessions ON sessions.id = session
+                   WHERE texts.id = ?";
+        for &(text, matches) in
+            newest_first.iter().filter_map(|id| found.get(id)).take(limit as usize)
+        {
+            hits.extend(self.query(sql, [text], |row| {
+                let snippet = snippet(row.get_ref("text")?.as_str()?, first);
+                Ok(Hit { row: row_in(row, &owned)?, seq: at(row, "seq")?, snippet, matches })
+            })?);
         }
-        let sql = format!(
-            "SELECT sessions.*, seq, text, matches
-             FROM (SELECT min(id) AS first, count(*) AS matches FROM texts WHERE {} GROUP BY session)
-             JOIN texts ON texts.id = first JOIN sessions ON sessions.id = session
-             ORDER BY updated_at DESC, sessions.id DESC LIMIT {limit}",
-            conditions.join(" AND ")
-        );
-        let owned = self.owned_ids()?;
-        self.query(&sql, rusqlite::params_from_iter(params), |row| {
-            Ok(Hit {
-                row: row_in(row, &owned)?,
-                seq: at(row, "seq")?,
-                snippet: snippet(row.get_ref("text")?.as_str()?, first),
-                matches: row.get("matches")?,
-            })
-        })
+        Ok(hits)
     }
 }
 
@@ -62,21 +70,13 @@ fn words_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty())
 }
 
-fn lower(c: char) -> char {
-    c.to_lowercase().next().unwrap_or(c)
-}
-
-fn glob_for(word: &str) -> String {
-    let classes = word.chars().map(|c| match (lower(c), c.to_uppercase().next().unwrap_or(c)) {
-        (lower, upper) if lower != upper || "*?[".contains(c) => format!("[{c}{lower}{upper}]"),
-        _ => c.to_string(),
-    });
-    format!("*{}*", classes.collect::<String>())
+/// Lower case, with one character for each.
+fn folded(text: &str) -> String {
+    text.chars().map(|c| c.to_lowercase().next().unwrap_or(c)).collect()
 }
 
 fn snippet(text: &str, word: &str) -> String {
     let line = words_in(text).collect::<Vec<_>>().join(" ");
-    let folded = |text: &str| text.chars().map(lower).collect::<String>();
     let haystack = folded(&line);
     let found = haystack.find(&folded(word)).map_or(0, |byte| haystack[..byte].chars().count());
     let skipped = found.saturating_sub(SNIPPET_BEFORE_CHARS);

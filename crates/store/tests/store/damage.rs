@@ -13,7 +13,6 @@ fn a_last_line_torn_at_any_byte_is_set_aside_by_the_owner_and_left_by_a_reader()
     for cut in last + 1..whole.len() - 1 {
         fs::write(home.log(), &whole[..cut]).unwrap();
         assert_eq!(home.numbers(), [1]);
-        assert_eq!(home.store.open_reader(ID).unwrap().torn_bytes().unwrap(), (cut - last) as u64);
         assert_eq!(home.text(), whole[..cut]);
 
         let mut log = home.store.open_owner(ID).unwrap();

@@ -57,7 +57,8 @@ fn a_failed_append_leaves_the_log_whole_and_later_appends_possible() {
         let mut log = store.open_owner(ID).unwrap();
         let failed = log.append(2, 0, &[json!({"n": 2, "pad": "x".repeat(50_000)})]);
         assert!(matches!(failed, Err(Error::Io { .. })));
-        assert_eq!(store.open_reader(ID).unwrap().torn_bytes().unwrap(), 0);
+        let length = store.dir(ID).unwrap().join("events.jsonl").metadata().unwrap().len();
+        assert_eq!(length, log.position().offset);
         assert!(store.blobs(ID).unwrap().put(&[7; 50_000]).is_err());
         append(&mut log, 1);
         return;
