@@ -1,4 +1,4 @@
-//! Opening a turn: the session's frozen system prompt and tools, and the hooks on its prompts.
+//! Opening and closing a turn: the session's frozen system prompt and tools, and the hooks at each end.
 
 use std::fmt::Write;
 use std::ops::ControlFlow;
@@ -11,7 +11,7 @@ use belay_session::{Brief, Control, Event, Finding, Level, Prompt, Seq, Setup};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::hooks::Point;
+use crate::hooks::{Point, Said};
 use crate::kit::Kit;
 use crate::{History, Result, tools};
 
@@ -45,8 +45,12 @@ pub(crate) fn mode_news(history: &History, point: Seq, control: &Control) -> Res
     Ok(changed.then(|| Event::note(describe_mode(control.setup.mode.parse().unwrap_or_default()))))
 }
 
-pub(crate) fn warnings(found: &[Warning]) -> impl Iterator<Item = Event> {
-    found.iter().map(|warning| Event::notice(Level::Warning, warning.to_string()))
+impl Kit {
+    pub fn warn_once(&self, found: &[Warning]) -> Vec<Event> {
+        let mut warned = self.warned.lock();
+        let new = found.iter().map(ToString::to_string).filter(|text| warned.insert(text.clone()));
+        new.map(|text| Event::notice(Level::Warning, text)).collect()
+    }
 }
 
 pub(crate) async fn open(
@@ -76,6 +80,20 @@ pub(crate) async fn open(
         news.extend(said.context.into_iter().map(Event::note));
     }
     Finding::Opened { brief, news, blocked: None }
+}
+
+pub(crate) async fn close(kit: Arc<Kit>, answer: String, turn: CancellationToken) -> Finding {
+    let said = match kit.agent {
+        None => kit.run_hooks(Point::TurnEnd, None, || json!({"answer": answer}), &turn).await,
+        Some(_) => Said::default(),
+    };
+    if said.blocked.is_none() {
+        // So that whoever hears of the turn's end finds all its changes.
+        turn.cancel();
+        kit.snapshots.jobs_logged().await;
+    }
+    let news = said.context.into_iter().map(Event::note).chain(said.warnings).collect();
+    Finding::Closed { objection: said.blocked, news }
 }
 
 async fn brief(kit: &Kit, news: &mut Vec<Event>) -> Brief {
@@ -122,11 +140,9 @@ fn system_prompt(kit: &Kit, news: &mut Vec<Event>) -> String {
     }
     let found = instructions::discover(&kit.places);
     found.items.iter().for_each(|instruction| add(&kit.redact(&instruction.text)));
-    news.extend(
-        warnings(&found.warnings)
-            .chain(warnings(&kit.skills.warnings))
-            .chain(warnings(&kit.agents.warnings)),
-    );
+    for warnings in [&found.warnings, &kit.skills.warnings, &kit.agents.warnings] {
+        news.extend(kit.warn_once(warnings));
+    }
     match skills::index(&kit.skills.items) {
         index if index.is_empty() => {}
         index => add(&format!("Skills:\n{index}")),

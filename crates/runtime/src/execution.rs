@@ -19,7 +19,7 @@ use crate::hooks::Point;
 use crate::kit::{Kit, OUTPUTS};
 use crate::permissions::{nobody_to_ask, question};
 use crate::tools::{self, Prepared, Tool};
-use crate::{OnAsk, blocking, brief, head_and_tail};
+use crate::{OnAsk, blocking, head_and_tail};
 
 /// Judges calls for one decision, and keeps what it parsed for those that start.
 pub(crate) struct Gatekeeper<'a> {
@@ -249,8 +249,9 @@ async fn guarded(tool: Box<dyn Tool>, run: &mut Run) -> CallResult {
 
 async fn undelivered_instructions(kit: &Kit, path: &std::path::Path) -> Vec<Event> {
     let found = instructions::for_path(&kit.places, path);
+    let mut news = kit.warn_once(&found.warnings);
     if found.items.is_empty() {
-        return Vec::new();
+        return news;
     }
     let sift = kit.session.with(move |actor| {
         let notes = found.items.into_iter().filter_map(|file| {
@@ -260,11 +261,8 @@ async fn undelivered_instructions(kit: &Kit, path: &std::path::Path) -> Vec<Even
                 Event::Noted(Note { text: actor.kit.redact(&file.text), instructions: Some(path) })
             })
         });
-        let mut news: Vec<_> = notes.collect();
-        if !news.is_empty() {
-            news.extend(brief::warnings(&found.warnings));
-        }
-        Ok(news)
+        Ok(notes.collect::<Vec<_>>())
     });
-    sift.await.unwrap_or_default()
+    news.extend(sift.await.unwrap_or_default());
+    news
 }

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use belay_session::{Event, Millis, Origin, Seq, State};
-use belay_store::{Reader, Store};
+use belay_session::{Event, Fork, Millis, Origin, Seq, State};
+use belay_store::{MAX_SEQ, Reader, Store};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 /// A checkpoint is a cache, so one from another version is ignored, not migrated.
 const CHECKPOINT_VERSION: &str = concat!("1/", env!("CARGO_PKG_VERSION"));
+/// Each source is an open file. This also ends a circle of forks in a damaged log.
+pub(crate) const MAX_FORK_DEPTH: usize = 500;
 
 #[derive(Clone, Debug)]
 pub struct Logged {
@@ -46,27 +48,35 @@ pub(crate) fn checkpoint_bytes(state: &State) -> serde_json::Result<Vec<u8>> {
     serde_json::to_vec(&Checkpoint { version: CHECKPOINT_VERSION.into(), state })
 }
 
+fn restored_by(logged: &Logged) -> Option<Seq> {
+    logged.event.restores().filter(|point| *point < logged.seq)
+}
+
 impl History {
     pub(crate) fn open(store: &Store, id: &str) -> Result<Self> {
-        Self::chain(store, id, id, store.open_reader(id)?)
+        let mut oldest = Self::alone(id, store.open_reader(id)?)?;
+        let mut forks = Vec::new();
+        while let Some(Fork { session, seq, .. }) = oldest.origin.fork.clone() {
+            if forks.len() == MAX_FORK_DEPTH || seq > MAX_SEQ {
+                return Err(Error::Storage(format!(
+                    "session {id} is damaged: the sessions that it was forked from make no history; \
+                     restore its folder from a backup, or delete it"
+                )));
+            }
+            // The folder of `id` has links to the logs of all its sources.
+            let source = Self::alone(&session, store.open_history(id, &session)?)?;
+            forks.push((std::mem::replace(&mut oldest, source), seq));
+        }
+        let join = |source, (fork, seq)| Self { source: Some((Arc::new(source), seq)), ..fork };
+        Ok(forks.into_iter().rfold(oldest, join))
     }
 
-    /// The folder of `holder` has links to the logs of all its sources.
-    fn chain(store: &Store, holder: &str, author: &str, reader: Reader) -> Result<Self> {
+    fn alone(author: &str, reader: Reader) -> Result<Self> {
         let mut history =
             Self { author: author.into(), reader, source: None, origin: Arc::default() };
         if let Some(first) = history.reader.event(1)?
             && let Event::Created(origin) = history.decode(1, first.at, &first.json)?.event
         {
-            if let Some(fork) = &origin.fork {
-                let source = Self::chain(
-                    store,
-                    holder,
-                    &fork.session,
-                    store.open_history(holder, &fork.session)?,
-                )?;
-                history.source = Some((Arc::new(source), fork.seq));
-            }
             history.origin = Arc::new(origin);
         }
         Ok(history)
@@ -126,6 +136,9 @@ impl History {
             && let Some(found) = source.walk_forward(after, last.min(*inherited), visit)?
         {
             return Ok(Some(found));
+        }
+        if last <= self.inherited() {
+            return Ok(None);
         }
         let (after, last) =
             (after.saturating_sub(self.inherited()), last.saturating_sub(self.inherited()));
@@ -189,27 +202,45 @@ impl History {
         let last = last.min(self.last_seq()?);
         let mut state = self.checkpoint(last).unwrap_or_default();
         let covered = state.control.seq;
-        // Only the last rewind decides the conversation, so what the others restored is never loaded.
-        if let Some((rewound, source)) = self.apply_rest(&mut state, last)? {
-            state = rewound;
-            state.adopt(self.replay(source)?.state);
-            self.apply_rest(&mut state, last)?;
+        if self.advance(&mut state, last)? {
+            state = self.replay_with_rewinds(last)?;
         }
-        // A salvaged log may end in a gap.
-        state.skip_to(last);
         Ok(Replayed { uncovered: state.control.seq - covered, state })
     }
 
-    /// Returns the state just after the last event that restores a conversation, and what it restores.
-    fn apply_rest(&self, state: &mut State, last: Seq) -> Result<Option<(State, Seq)>> {
-        let mut rewound = None;
-        self.walk_forward(state.control.seq, last, &mut |Logged { seq, at, event }| {
-            state.apply(seq, at, &event);
-            if let Some(source) = event.restores().filter(|source| *source < seq) {
-                rewound = Some((state.clone(), source));
-            }
+    /// The conversation rests on the last rewind, on the last one before the point that this
+    /// returned to, and so on. What the other rewinds restored is never loaded.
+    fn replay_with_rewinds(&self, last: Seq) -> Result<State> {
+        let rewind = |logged: Logged| match restored_by(&logged) {
+            Some(point) => ControlFlow::Break((point, logged.seq)),
+            None => ControlFlow::Continue(()),
+        };
+        let (mut rewinds, mut earliest) = (Vec::new(), last);
+        while let Some((point, seq)) = self.backward(earliest + 1, rewind)? {
+            rewinds.push((point, seq));
+            earliest = point;
+        }
+        let mut state = self.checkpoint(earliest).unwrap_or_default();
+        for (point, seq) in rewinds.into_iter().rev() {
+            self.advance(&mut state, point)?;
+            let restored = state.clone();
+            self.advance(&mut state, seq)?;
+            state.adopt(restored);
+        }
+        self.advance(&mut state, last)?;
+        Ok(state)
+    }
+
+    /// Applies the events up to `last`, and says whether any of them restores a conversation.
+    fn advance(&self, state: &mut State, last: Seq) -> Result<bool> {
+        let mut rewound = false;
+        self.walk_forward(state.control.seq, last, &mut |logged| {
+            state.apply(logged.seq, logged.at, &logged.event);
+            rewound |= restored_by(&logged).is_some();
             ControlFlow::<()>::Continue(())
         })?;
+        // A salvaged log may end in a gap.
+        state.skip_to(last);
         Ok(rewound)
     }
 

@@ -1,21 +1,20 @@
 //! Work that goes on after its call has returned. The session owns it, and the model is told once of its end.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use belay_exec::Process;
-use belay_session::{Event, Input, Job, JobId};
+use belay_session::{Event, Input, Job, JobId, Lane};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::execution::Run;
 use crate::kit::Kit;
 use crate::{Error, Result, head_and_tail};
 
 const ENDED_JOBS_KEPT: usize = 16;
-const MAX_REPORT_BYTES: usize = 30_000;
 
 pub(crate) struct Jobs {
     last: AtomicU64,
@@ -122,36 +121,46 @@ impl Kit {
         self.jobs.user_commands.lock().get_or_insert_with(|| self.closing.child_token()).clone()
     }
 
+    /// Makes a job of a command that `run` started.
     pub async fn adopt_process(
         self: &Arc<Self>,
         process: Arc<Process>,
         title: String,
-        output_file: PathBuf,
+        run: &Run,
     ) -> Result<JobId> {
         let job = Job { id: self.jobs.next_id(), title, agent: None };
         self.session.record(vec![Event::JobStarted(job.clone())]).await?;
-        let (id, kit) = (job.id, self.clone());
+        let (id, kit, output_file) = (job.id, self.clone(), run.output_file());
+        // With the job or with its turn, whichever ends first.
+        let over = run.cancel.child_token();
+        let step = match run.call.lane {
+            Lane::Write => self.snapshots.begin(None, &over).await.ok().flatten(),
+            _ => None,
+        };
         self.supervise(job, Some(process.clone()), |stop| async move {
-            let how = match stop.run_until_cancelled(process.finished()).await {
-                Some(status) => status.to_string(),
-                None if kit.closing.is_cancelled() && kit.keep_jobs => {
-                    process.detach();
-                    "left running, no longer watched".into()
-                }
-                None => {
-                    process.stop().await;
-                    if kit.closing.is_cancelled() {
-                        "stopped when the session closed"
-                    } else {
-                        "stopped"
-                    }
-                    .into()
-                }
+            let running = async {
+                let _over = over.drop_guard_ref();
+                kit.see_out(&process, stop).await
             };
+            let (how, ()) = tokio::join!(running, kit.snapshots.follow_job(step, &over));
             kit.redact_file(output_file).await;
             Ending { how, report: process.tail() }
         });
         Ok(id)
+    }
+
+    /// Returns how it ended.
+    async fn see_out(&self, process: &Process, stop: CancellationToken) -> String {
+        if let Some(status) = stop.run_until_cancelled(process.finished()).await {
+            return status.to_string();
+        }
+        if self.closing.is_cancelled() && self.keep_jobs {
+            process.detach();
+            return "left running, no longer watched".into();
+        }
+        process.stop().await;
+        if self.closing.is_cancelled() { "stopped when the session closed" } else { "stopped" }
+            .into()
     }
 
     /// Runs a job whose start is logged. `work` must end soon after its token is cancelled.
@@ -179,7 +188,7 @@ impl Kit {
             kit.session.notify(move |actor| {
                 let mut news = vec![Event::JobEnded { job: id, how: how.clone() }];
                 if Arc::strong_count(&live.attention) == 1 {
-                    let limit = actor.tuning.max_text_bytes(actor.control()).min(MAX_REPORT_BYTES);
+                    let limit = actor.tuning.max_text_bytes(actor.control());
                     let report = head_and_tail(&report, limit).replace("output>", "output >");
                     news.push(Event::note(format!(
                         "Job {id} (`{title}`) ended: {how}\n<output>\n{report}\n</output>"

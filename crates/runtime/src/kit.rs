@@ -1,5 +1,6 @@
 //! Assembling what one session works with.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -66,6 +67,8 @@ pub(crate) struct Kit {
     pub places: Places,
     pub skills: Found<Skill>,
     pub agents: Found<Agent>,
+    /// What the user was told of skipped instructions, skills and agents.
+    pub warned: Mutex<HashSet<String>>,
     pub memory: Memory,
     /// What kind of sub-agent this session is, if it is one.
     pub agent: Option<Agent>,
@@ -186,6 +189,7 @@ impl Kit {
             jobs: Jobs::after(control.last_job),
             children: Children::default(),
             agents: agents::discover(&places),
+            warned: Mutex::default(),
             memory: surroundings.memory(),
             agent: parent.map(|parent| parent.agent.clone()),
             keep_jobs: options.keep_jobs,
@@ -212,7 +216,14 @@ impl Kit {
         let resolved = self.workspace.resolve(path);
         self.executor
             .locate(resolved.as_path())
+            .or_else(|| self.inherited_blob(resolved.as_path()))
             .map_or(resolved, |own| self.workspace.resolve(&own.to_string_lossy()))
+    }
+
+    /// A fork's history names the blobs of its source, which may since have been deleted.
+    fn inherited_blob(&self, path: &Path) -> Option<PathBuf> {
+        let own = self.blobs.path(path.file_name()?.to_str()?).ok()?;
+        (!path.parent()?.exists() && own.exists()).then_some(own)
     }
 
     pub fn redact(&self, text: &str) -> String {

@@ -13,9 +13,8 @@ use crate::actor::settings_folder;
 use crate::kit::{OUTPUTS, redact_or_remove};
 use crate::ledger::Ledger;
 use crate::steps::CutOffStep;
+use crate::text::some_names;
 use crate::{Engine, Result, rewind};
-
-const MAX_NAMED_FILES: usize = 100;
 
 type Findings = BTreeMap<ToolCallId, CallResult>;
 type Settle = fn(&ResolvedPath, Option<&Fingerprint>, &Fingerprint) -> Settled;
@@ -30,9 +29,9 @@ pub(crate) fn recover(engine: &Engine, ledger: &mut Ledger) -> Result<Vec<String
         )
     }));
     // First, so that what a cut-off write left behind is gone before anything is compared.
-    findings(&control, belay_tools::settle, None);
+    let settled = settle_calls(&control, belay_tools::settle);
     let cut_off = CutOffStep::of(engine, &ledger.id, &control);
-    ledger.record(Input::Recover(findings(&control, belay_tools::settle, cut_off.as_ref())))?;
+    ledger.record(Input::Recover(findings(settled, cut_off.as_ref())))?;
     if control.tree.is_some() {
         // So that a rewind takes back what the step did.
         let mut news = cut_off.map(CutOffStep::close).unwrap_or_default();
@@ -54,7 +53,10 @@ pub(crate) fn recover(engine: &Engine, ledger: &mut Ledger) -> Result<Vec<String
 
 /// What [`recover`] would find, without writing anything.
 pub(crate) fn preview(engine: &Engine, id: &str, control: &Control) -> Findings {
-    findings(control, belay_tools::compare, CutOffStep::of(engine, id, control).as_ref())
+    findings(
+        settle_calls(control, belay_tools::compare),
+        CutOffStep::of(engine, id, control).as_ref(),
+    )
 }
 
 /// Saved output is redacted when its command ends, which these did not live to do.
@@ -71,50 +73,43 @@ fn redact_outputs(engine: &Engine, id: &str, control: &Control) -> Result<()> {
     Ok(())
 }
 
-fn findings(control: &Control, settle: Settle, cut_off: Option<&CutOffStep>) -> Findings {
-    let mut changed: Option<Vec<_>> =
-        cut_off.map(|step| step.changes.iter().map(|file| file.path.to_string()).collect());
-    if let Some(files) = changed.as_mut().filter(|files| files.len() > MAX_NAMED_FILES) {
-        let more = files.split_off(MAX_NAMED_FILES).len();
-        files.push(format!("and {more} more"));
-    }
+/// What became of each call that was running.
+fn settle_calls(control: &Control, settle: Settle) -> Vec<(&Call, Settled)> {
     let workspace = Workspace::new(Path::new(&control.origin.workspace), None).ok();
-    let finding = |call: &Call| {
-        let settled = match (&call.write, &workspace) {
-            (Some(write), Some(workspace)) => settle(
-                &workspace.resolve(&write.path),
-                write.before.clone().map(Fingerprint::from).as_ref(),
-                &write.after.clone().into(),
-            ),
-            // A file tool logs its intent before it touches anything.
-            (None, _)
-                if !control.has_gap
-                    && [belay_tools::write::NAME, belay_tools::edit::NAME]
-                        .contains(&call.request.tool.as_str()) =>
-            {
-                Settled::NotApplied
-            }
-            _ => Settled::Unknown,
-        };
-        match settled {
-            Settled::Applied => CallResult::ok(
-                "belay stopped during this call, but the file's hash shows that the change was applied in full.",
-            ),
-            Settled::NotApplied => CallResult::new(
-                CallStatus::Cancelled,
-                "belay stopped before this change was applied: the file is as it was. Make it again if it is still wanted.",
-            ),
-            Settled::Unknown => {
-                CallResult::unknown(changed.clone().filter(|_| call.lane == Lane::Write))
-            }
+    let fate = |call: &Call| match (&call.write, &workspace) {
+        (Some(write), Some(workspace)) => settle(
+            &workspace.resolve(&write.path),
+            write.before.clone().map(Fingerprint::from).as_ref(),
+            &write.after.clone().into(),
+        ),
+        // A file tool logs its intent before it touches anything.
+        (None, _)
+            if !control.has_gap
+                && [belay_tools::write::NAME, belay_tools::edit::NAME]
+                    .contains(&call.request.tool.as_str()) =>
+        {
+            Settled::NotApplied
+        }
+        _ => Settled::Unknown,
+    };
+    control.calls().iter().filter(|call| call.is_running()).map(|call| (call, fate(call))).collect()
+}
+
+fn findings(calls: Vec<(&Call, Settled)>, cut_off: Option<&CutOffStep>) -> Findings {
+    let changed = cut_off.map(|step| some_names(step.changes.iter().map(|file| &file.path)));
+    let finding = |call: &Call, settled| match settled {
+        Settled::Applied => CallResult::ok(
+            "belay stopped during this call, but the file's hash shows that the change was applied in full.",
+        ),
+        Settled::NotApplied => CallResult::new(
+            CallStatus::Cancelled,
+            "belay stopped before this change was applied: the file is as it was. Make it again if it is still wanted.",
+        ),
+        Settled::Unknown => {
+            CallResult::unknown(changed.clone().filter(|_| call.lane == Lane::Write))
         }
     };
-    control
-        .calls()
-        .iter()
-        .filter(|call| call.is_running())
-        .map(|call| (call.id, finding(call)))
-        .collect()
+    calls.into_iter().map(|(call, settled)| (call.id, finding(call, settled))).collect()
 }
 
 fn describe(before: &Control, event: &Event) -> Option<String> {

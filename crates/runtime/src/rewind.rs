@@ -1,19 +1,20 @@
 //! Taking back files and conversation. The plan is logged before it is applied, so a crash halfway only delays it.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use belay_session::{Event, Input, Rewind, Seq, TurnId};
-use belay_snapshot::{Action, Change, Plan, Planned, Selection, Skipped, Status, Step, TreeId};
+use belay_snapshot::{Action, Change, Plan, Planned, Selection, Skipped, Step, TreeId};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::Ledger;
 use crate::snapshots::{self, Snapshots};
 use crate::steps::CutOffStep;
+use crate::text::some_names;
 use crate::{Engine, Error, History, Outline, Result, brief};
 
 const PLAN_VERSION: u32 = 1;
-const MAX_NAMED_FILES: usize = 100;
+const MAX_LOGGED_FILES: usize = 100;
 
 pub struct RewindRequest {
     /// By default, the last turn of the conversation.
@@ -44,32 +45,16 @@ struct StoredPlan {
 pub(crate) fn preview(engine: &Engine, id: &str, request: &RewindRequest) -> Result<RewindOutcome> {
     let control = engine.control(id)?;
     let snapshots = Snapshots::of_session(engine, id, &control)?;
-    let mut outcome = plan(&engine.history(id)?, &snapshots, request)?;
     // A cut-off call's step is only recorded on recovery, and a preview must not write.
     let cut_off = (!engine.is_owned(id)).then(|| CutOffStep::of(engine, id, &control)).flatten();
-    if let Some((step, files)) = cut_off.zip(request.files.as_ref()) {
-        let root = &snapshots.workspace;
-        for Change { path, status, covered } in step.agents_changes().cloned() {
-            let among = |named: &[PathBuf]| {
-                named.iter().any(|named| root.join(&*path).starts_with(root.join(named)))
-            };
-            let action = match status {
-                _ if !covered => Action::NotCovered,
-                Status::Added => Action::Delete,
-                _ => Action::Restore,
-            };
-            outcome.plan.files.retain(|file| file.path != path);
-            if (files.only.is_empty() || among(&files.only)) && !among(&files.except) {
-                outcome.plan.files.push(Planned { path, action, during_command: true });
-            }
-        }
-    }
-    Ok(outcome)
+    let unrecorded: Vec<_> = cut_off.iter().flat_map(CutOffStep::agents_changes).cloned().collect();
+    plan(&engine.history(id)?, &snapshots, &unrecorded, request)
 }
 
 fn plan(
     history: &History,
     snapshots: &Snapshots,
+    unrecorded: &[Change],
     request: &RewindRequest,
 ) -> Result<RewindOutcome> {
     let outline = Outline::of(history)?;
@@ -90,10 +75,16 @@ fn plan(
         (turn.seq, Some((turn.id, turn.prompt.clone())), request.conversation)
     };
     let plan = match &request.files {
-        Some(files) => plan_files(snapshots, &outline.steps_since(first), files)?,
+        Some(files) => plan_files(snapshots, &outline.steps_since(first), unrecorded, files)?,
         None => Plan::default(),
     };
     let mut caveats: Vec<_> = plan.uncovered.iter().map(ToString::to_string).collect();
+    caveats.extend(outline.unwatched_jobs(first).filter(|_| request.files.is_some()).map(|job| {
+        format!(
+            "Job {} (`{}`) also ran while belay waited for you. What it changed then cannot be told from your own edits, and stays.",
+            job.id, job.title
+        )
+    }));
     if request.files.is_some() && !snapshots.enabled() {
         caveats.push("Snapshots are off (snapshots.enabled), so files changed since then are not taken back.".into());
     }
@@ -101,17 +92,23 @@ fn plan(
 }
 
 /// A mistyped path is refused: ignoring it would take back the very file that the user meant to keep.
-fn plan_files(snapshots: &Snapshots, steps: &[Step], files: &Selection) -> Result<Plan> {
-    let plan = |files: &Selection| snapshots.store.plan_rewind(steps, &snapshots.workspace, files);
-    for path in files.only.iter().chain(&files.except) {
-        if plan(&Selection { only: vec![path.clone()], except: Vec::new() })?.files.is_empty() {
-            let path = path.display();
-            return Err(Error::BadInput(format!(
-                "{path} is not among the files that this rewind takes back; preview it to see them"
-            )));
-        }
+fn plan_files(
+    snapshots: &Snapshots,
+    steps: &[Step],
+    unrecorded: &[Change],
+    files: &Selection,
+) -> Result<Plan> {
+    let plan = |files: &Selection| {
+        snapshots.store.plan_rewind(steps, &snapshots.workspace, files)?.foresee(unrecorded, files)
+    };
+    let whole = plan(&Selection::default())?;
+    if let Some(path) = whole.first_stranger(files)? {
+        let path = path.display();
+        return Err(Error::BadInput(format!(
+            "{path} is not among the files that this rewind takes back; preview it to see them"
+        )));
     }
-    Ok(plan(files)?)
+    Ok(if *files == Selection::default() { whole } else { plan(files)? })
 }
 
 pub(crate) fn perform(
@@ -120,7 +117,7 @@ pub(crate) fn perform(
     request: &RewindRequest,
 ) -> Result<RewindOutcome> {
     let snapshots = Snapshots::of_session(engine, &ledger.id, &ledger.state.control)?;
-    let mut outcome = plan(&ledger.history, &snapshots, request)?;
+    let mut outcome = plan(&ledger.history, &snapshots, &[], request)?;
     let paths = outcome.plan.paths();
     let files = if paths.is_empty() {
         None
@@ -139,17 +136,11 @@ pub(crate) fn perform(
         files,
     })))?;
     let skipped = complete(ledger, &snapshots, &outcome.plan)?;
-    for file in outcome
-        .plan
-        .files
-        .iter_mut()
-        .filter(|file| skipped.iter().any(|skip| skip.path == file.path))
-    {
+    for file in outcome.plan.files.iter_mut().filter(|file| skipped.contains_key(&file.path)) {
         file.action = Action::Conflict;
     }
-    outcome.caveats.extend(
-        skipped.iter().map(|skip| format!("{} was left as it is: {}.", skip.path, skip.why)),
-    );
+    let left = skipped.iter().map(|(path, why)| format!("{path} was left as it is: {why}."));
+    outcome.caveats.extend(left);
     Ok(outcome)
 }
 
@@ -174,9 +165,9 @@ pub(crate) fn finish(engine: &Engine, ledger: &mut Ledger) -> Result<()> {
     complete(ledger, &snapshots, &plan).map(drop)
 }
 
-fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<Vec<Skipped>> {
-    let Some(rewind) = ledger.state.control.rewinding.clone() else { return Ok(Vec::new()) };
-    let (mut news, mut skipped) = (Vec::new(), Vec::new());
+fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<Skipped> {
+    let Some(rewind) = ledger.state.control.rewinding.clone() else { return Ok(Skipped::new()) };
+    let (mut news, mut skipped) = (Vec::new(), Skipped::new());
     if let Some((before, _)) = &rewind.files {
         skipped = snapshots.store.apply(plan)?;
         news.extend(snapshots::changed(
@@ -187,17 +178,25 @@ fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<V
     }
     let (done, left): (Vec<_>, Vec<_>) = plan.files.iter().partition(|file| {
         !matches!(file.action, Action::Conflict | Action::NotCovered)
-            && !skipped.iter().any(|skip| skip.path == file.path)
+            && !skipped.contains_key(&file.path)
     });
-    let names = |files: &[&Planned]| {
-        files.iter().take(MAX_NAMED_FILES).map(|file| file.path.to_string()).collect::<Vec<_>>()
-    };
-    let point = rewind.turn.map_or("the last rewind".into(), |turn| format!("turn {turn}"));
+    let names = |files: &[&Planned]| some_names(files.iter().map(|file| &file.path));
     let count = format!("{} file{}", done.len(), if done.len() == 1 { "" } else { "s" });
-    let what =
-        if rewind.conversation.is_some() { format!("the conversation and {count}") } else { count };
-
-    let mut note = format!("The user took back {what}, to before {point}.");
+    let what = match (rewind.conversation, done.len()) {
+        (None, _) => count,
+        (Some(_), 0) => "the conversation".into(),
+        (Some(_), _) => format!("the conversation and {count}"),
+    };
+    let (text, mut note) = match rewind.turn {
+        Some(turn) => (
+            format!("Took back {what}, to before turn {turn}."),
+            format!("The user took back {what}, to before turn {turn}."),
+        ),
+        None => (
+            format!("Undid the last rewind, for {what}."),
+            format!("The user undid the last rewind, for {what}."),
+        ),
+    };
     for (label, files) in [("Changed back", &done), ("Could not be changed back", &left)] {
         if !files.is_empty() {
             note += &format!("\n{label}: {}", names(files).join(", "));
@@ -210,11 +209,9 @@ fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<V
             .store
             .plan_rewind(&steps, &snapshots.workspace, &Selection::default())
             .unwrap_or_default();
-        let standing: Vec<_> = standing
-            .files
-            .iter()
-            .filter(|file| !plan.files.iter().any(|it| it.path == file.path))
-            .collect();
+        let planned: HashSet<_> = plan.files.iter().map(|file| &file.path).collect();
+        let standing: Vec<_> =
+            standing.files.iter().filter(|file| !planned.contains(&file.path)).collect();
         if !standing.is_empty() {
             note += &format!("\nNot as they were at that point: {}", names(&standing).join(", "));
         }
@@ -225,8 +222,8 @@ fn complete(ledger: &mut Ledger, snapshots: &Snapshots, plan: &Plan) -> Result<V
         news.extend(brief::mode_news(&ledger.history, point, &ledger.state.control)?);
     }
     ledger.record(Input::FinishRewind {
-        text: format!("Took back {what}, to before {point}."),
-        files: names(&done),
+        text,
+        files: done.iter().take(MAX_LOGGED_FILES).map(|file| file.path.to_string()).collect(),
         news,
     })?;
     Ok(skipped)

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use belay_session::{Control, Event, FileStep};
 use belay_snapshot::{Change, Reason, Snapshot, TreeId};
+use tokio::sync::{RwLock, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -27,6 +28,10 @@ pub(crate) struct Steps {
     chain: Arc<tokio::sync::Mutex<Chain>>,
     /// The logs that hold these steps, with their folders: the parent's too, for a sub-agent.
     logs: Vec<(Session, PathBuf)>,
+    /// Whether a question waits for the user.
+    asking: watch::Sender<bool>,
+    /// Read-locked by each job that is being followed.
+    followed: RwLock<()>,
 }
 
 #[derive(Default)]
@@ -44,16 +49,21 @@ pub(crate) struct OpenStep {
 
 impl Steps {
     pub fn new(snapshots: Snapshots, session: Session, dir: &Path) -> Self {
-        Self {
-            snapshots: Arc::new(snapshots),
-            chain: Arc::default(),
-            logs: vec![(session, dir.into())],
-        }
+        let (chain, asking, followed) = Default::default();
+        let logs = vec![(session, dir.into())];
+        Self { snapshots: Arc::new(snapshots), chain, logs, asking, followed }
     }
 
     pub fn for_child(&self, session: Session, dir: &Path) -> Self {
         let logs = self.logs.iter().cloned().chain([(session, dir.into())]).collect();
-        Self { snapshots: self.snapshots.clone(), chain: self.chain.clone(), logs }
+        let (asking, followed) = Default::default();
+        Self {
+            snapshots: self.snapshots.clone(),
+            chain: self.chain.clone(),
+            logs,
+            asking,
+            followed,
+        }
     }
 
     pub fn warm_up(&self) {
@@ -97,6 +107,28 @@ impl Steps {
         };
         // A log that cannot be written closes its session, and recovery then finds the step open.
         let _ = self.record(news).await;
+    }
+
+    /// Keeps a job's step open until `over`, so that what it changes between calls is the agent's.
+    /// Not while a question waits, since then the user is the likelier author.
+    pub async fn follow_job(&self, mut step: Option<OpenStep>, over: &CancellationToken) {
+        let (_following, mut asking) = (self.followed.read().await, self.asking.subscribe());
+        while let Some(open) = step.take() {
+            over.run_until_cancelled(asking.wait_for(|asking| *asking)).await;
+            self.end(open).await;
+            if over.run_until_cancelled(asking.wait_for(|asking| !asking)).await.is_some() {
+                step = self.begin(None, over).await.ok().flatten();
+            }
+        }
+    }
+
+    pub fn set_asking(&self, now: bool) {
+        self.asking.send_if_modified(|asking| std::mem::replace(asking, now) != now);
+    }
+
+    /// After a turn's token is cancelled, waits until the steps of its jobs are logged.
+    pub async fn jobs_logged(&self) {
+        drop(self.followed.write().await);
     }
 
     async fn record(&self, news: Vec<Event>) -> Result<()> {
@@ -170,7 +202,7 @@ impl CutOffStep {
         Some(Self {
             changes: snapshots.changed_since(&before)?,
             written: write
-                .filter(|_| control.running_jobs().all(|job| job.agent.is_none()))
+                .filter(|_| control.running_jobs().next().is_none())
                 .map(|write| write.path.clone().into()),
             died_by: heartbeat.max(Duration::from_millis(control.updated_at)) + LAST_BREATH,
             snapshots,
@@ -203,7 +235,10 @@ impl CutOffStep {
         if except.len() == self.changes.len() {
             return Vec::new();
         }
-        vec![match self.snapshots.take(self.written.as_slice()) {
+        // Named, since some may be covered only because a file tool once wrote them.
+        let covered = self.agents_changes().filter(|change| change.covered);
+        let named: Vec<_> = covered.map(|change| change.path.0.clone()).collect();
+        vec![match self.snapshots.take(&named) {
             Ok(after) => Event::FilesChanged(FileStep {
                 before: self.before,
                 after: after.0,

@@ -19,3 +19,12 @@ pub fn first_line(text: &str) -> String {
     let line: String = text.lines().next().unwrap_or_default().chars().take(MAX_CHARS).collect();
     if line.len() < text.len() { line + " …" } else { line }
 }
+
+/// The first of many files, and then how many more there are.
+pub(crate) fn some_names(mut files: impl Iterator<Item: ToString>) -> Vec<String> {
+    const MAX_NAMES: usize = 100;
+    let mut names: Vec<_> = files.by_ref().take(MAX_NAMES).map(|file| file.to_string()).collect();
+    let more = files.count();
+    names.extend((more > 0).then(|| format!("and {more} more")));
+    names
+}

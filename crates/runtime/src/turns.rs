@@ -1,6 +1,8 @@
 //! An outline of a session: its turns, what they changed, and what rewinds took back.
 
-use belay_session::{Event, Millis, Seq, TurnId, TurnStatus, Usage};
+use std::collections::BTreeMap;
+
+use belay_session::{Event, Job, JobId, Millis, Seq, TurnId, TurnStatus, Usage};
 use belay_snapshot::{FilePath, Step, TreeId};
 
 use crate::{Error, History, Logged, Result};
@@ -27,6 +29,8 @@ pub struct Outline {
     steps: Vec<(Seq, Option<TurnId>, Step)>,
     /// Where the last rewind began, and whether it took back conversation.
     pub(crate) last_rewind: Option<(Seq, bool)>,
+    /// Commands in the background, each with the last `seq` at which it ran on while belay waited for the user.
+    unwatched: BTreeMap<JobId, (Job, Seq)>,
 }
 
 impl Outline {
@@ -37,7 +41,7 @@ impl Outline {
         let head_at = |heads: &[(Seq, Option<usize>)], seq| {
             heads[heads.partition_point(|(from, _)| *from <= seq) - 1].1
         };
-        let mut author = None;
+        let (mut author, mut jobs) = (None, Vec::<Job>::new());
         history.each(|Logged { seq, at, event }| match event {
             Event::TurnStarted { turn, prompt } => {
                 let follows = head_at(&heads, seq);
@@ -56,7 +60,12 @@ impl Outline {
                     follows,
                 });
             }
+            Event::Created(_) => jobs.clear(),
+            Event::JobStarted(job) if job.agent.is_none() => jobs.push(job),
+            Event::JobEnded { job, .. } => jobs.retain(|running| running.id != job),
+            Event::ApprovalRequested { .. } => outline.wait_for_user(seq, &jobs),
             Event::TurnEnded(end) => {
+                outline.wait_for_user(seq, &jobs);
                 if let Some(turn) = outline.turns.last_mut().filter(|turn| turn.id == end.turn) {
                     turn.status = Some(end.status);
                 }
@@ -90,6 +99,15 @@ impl Outline {
             (turn.rewound, next) = (false, turn.follows);
         }
         Ok(outline)
+    }
+
+    fn wait_for_user(&mut self, seq: Seq, jobs: &[Job]) {
+        self.unwatched.extend(jobs.iter().map(|job| (job.id, (job.clone(), seq))));
+    }
+
+    /// The jobs that may have changed files, since `first`, at a time that no step covers.
+    pub(crate) fn unwatched_jobs(&self, first: Seq) -> impl Iterator<Item = &Job> {
+        self.unwatched.values().filter(move |(_, seq)| *seq >= first).map(|(job, _)| job)
     }
 
     fn charge(&mut self, usage: Usage) {

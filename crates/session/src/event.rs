@@ -202,6 +202,8 @@ pub struct Setup {
     pub mode_picked: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sandbox_picked: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub base_url_picked: bool,
     /// There was an address, but it may hold a secret.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub base_url_withheld: bool,

@@ -90,7 +90,7 @@ pub enum Task {
     Open(Vec<Arc<Prompt>>),
     Request,
     Compact(Goal),
-    /// Run the hooks on this answer.
+    /// Run the hooks on this answer, and log what is still open.
     Close(String),
 }
 
@@ -121,6 +121,7 @@ pub struct Circumstances<'a> {
     /// None while the session is only being looked after: then nothing new starts.
     pub judge: Option<&'a dyn Judge>,
     pub prompt_hooks: bool,
+    /// Whether a turn needs [`Task::Close`] before it completes.
     pub closing_hooks: bool,
 }
 

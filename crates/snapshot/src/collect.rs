@@ -30,13 +30,13 @@ impl Objects {
         // A store that could not be brought under its cap is not tried again at every step.
         let floor = self.number("SELECT bytes_after_collection FROM state")? as u64;
         if self.bytes()? > cap.max(floor + cap / 8) {
-            self.collect(self.write()?, cap / 3 * 2)?;
+            self.collect(self.write()?, cap)?;
         }
         Ok(())
     }
 
-    /// Keeps the newest pins that fit in `budget`, and removes every object that they do not need.
-    pub fn collect(&self, writing: rusqlite::Transaction, budget: u64) -> Result<()> {
+    /// Keeps the newest pins that leave room to grow under `cap`, and removes every object that they do not need.
+    pub fn collect(&self, writing: rusqlite::Transaction, cap: u64) -> Result<()> {
         let mut unneeded: HashMap<Hash, u32> = self
             .db
             .prepare("SELECT hash, size FROM objects")?
@@ -48,12 +48,15 @@ impl Objects {
             .query_map([], |row| Ok((row.get(0)?, Hash(row.get(1)?))))?
             .collect::<Result<_, _>>()?;
 
-        let (mut kept_bytes, mut walked) = (0, HashSet::new());
+        let (mut kept_bytes, mut walked, mut budget) = (0, HashSet::new(), cap / 3 * 2);
         for (rank, (id, root)) in pins.into_iter().enumerate() {
             let needed = self.newly_reached(root, &mut walked)?;
             let sizes = needed.iter().filter_map(|hash| unneeded.get(hash));
             kept_bytes += sizes.map(|&size| u64::from(size)).sum::<u64>();
-            if kept_bytes > budget && rank >= ALWAYS_KEPT_PINS {
+            if rank < ALWAYS_KEPT_PINS {
+                // A workspace that alone fills the budget still keeps its recent steps.
+                budget = budget.max(kept_bytes.midpoint(cap));
+            } else if kept_bytes > budget {
                 self.db.execute("DELETE FROM pins WHERE id <= ?", [id])?;
                 break;
             }

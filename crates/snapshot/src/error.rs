@@ -33,6 +33,11 @@ pub enum Error {
          `git worktree remove --force` and `git branch -D {branch}`"
     )]
     Unmerged { path: PathBuf, branch: String },
+    #[error(
+        "the folder that the worktree {0} was made from is gone; copy out what you need, remove \
+         the worktree's folder yourself, and try again"
+    )]
+    Orphaned(PathBuf),
 }
 
 impl From<rusqlite::Error> for Error {

@@ -171,7 +171,15 @@ impl Objects {
         after: &Tree,
         edits: &mut Vec<(FilePath, Edit)>,
     ) -> Result<()> {
-        let names = before.entries.iter().chain(&after.entries).map(|(name, _)| name);
+        // Most steps change one entry of a folder, however many it has.
+        let (mut old, mut new) = (&before.entries[..], &after.entries[..]);
+        while !old.is_empty() && old.first() == new.first() {
+            (old, new) = (&old[1..], &new[1..]);
+        }
+        while !old.is_empty() && old.last() == new.last() {
+            (old, new) = (&old[..old.len() - 1], &new[..new.len() - 1]);
+        }
+        let names = old.iter().chain(new).map(|(name, _)| name);
         for name in names.collect::<BTreeSet<_>>() {
             let (Some(old), Some(new)) = (before.get(name), after.get(name)) else { continue };
             if old == new || only_coverage_differs(old, new) {

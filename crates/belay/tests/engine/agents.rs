@@ -301,3 +301,11 @@ fn background_sub_agents_share_one_budget() {
     });
     assert!(session.call("session.get", json!({}))["cost_usd"].as_f64() < Some(3.0));
 }
+
+#[test]
+fn sub_agents_past_the_bound_wait_their_turn() {
+    let world =
+        World::new(cast([("root", vec![Step::parallel(vec![task("child", json!({})); 20])])]));
+    run(&world, "root").success();
+    assert_eq!(last_of(&world, "root").results(), ["child is done"; 20]);
+}

@@ -256,3 +256,18 @@ fn the_skill_that_a_turn_was_started_with_outlasts_a_summary() {
             && world.server.last().mentions("Never on Fridays.")
     );
 }
+
+#[test]
+fn a_fork_can_read_what_moved_out_after_its_source_is_deleted() {
+    let world = windowed(Dialect::Compatible, steps(30, bulky_result), 32_000, 32_000);
+    run(&world, TASK).success();
+    let pointer = world.server.last().results().remove(0);
+    let path = pointer.rsplit_once("it at ").unwrap().1.trim_end_matches(']');
+    let source = std::path::Path::new(path).iter().nth_back(2).unwrap().to_str().unwrap();
+    world.run(BELAY, ["fork", source]).success();
+    world.run(BELAY, ["sessions", "delete", source]).success();
+
+    world.server.play([Step::read(path)]);
+    resume(&world, "look back").success();
+    assert!(last_result(&world).contains(&format!("{:060}", 60)), "{}", last_result(&world));
+}

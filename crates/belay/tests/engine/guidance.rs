@@ -94,3 +94,11 @@ fn a_memory_is_shown_to_the_user_and_opens_the_projects_next_session() {
     world.run(BELAY, ["run", "--workspace", elsewhere.path().to_str().unwrap(), "go"]).success();
     assert!(!world.server.last().system().contains("nextest"));
 }
+
+#[test]
+fn a_subfolders_instructions_that_cannot_be_used_are_warned_of_once() {
+    let world = World::new([Step::read("sub/a"), Step::read("sub/a")]);
+    world.write("sub/a", "a").write("sub/AGENTS.md", b"\0\x01binary\0");
+    let finished = run(&world, "go").success();
+    assert_eq!(finished.stderr.matches("AGENTS.md").count(), 1, "{finished}");
+}

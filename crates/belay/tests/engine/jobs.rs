@@ -110,3 +110,83 @@ fn a_jobs_output_cannot_speak_as_belay_and_its_saved_copy_holds_no_key() {
         .output();
     assert!(found.unwrap().stdout.is_empty());
 }
+
+/// A job that makes the file `NAME.made` once the file `NAME` is there, for each name in turn.
+fn maker(world: &World, names: &str) -> Step {
+    let signals = world.home.display();
+    background(&format!(
+        "for n in {names}; do until [ -e {signals}/$n ]; do sleep 0.02; done; touch $n.made; done; sleep 600"
+    ))
+}
+
+fn have_made(world: &World, name: &str) {
+    std::fs::write(world.home.join(name), "").unwrap();
+    wait_until("the job's file", || world.exists(format!("{name}.made")));
+}
+
+#[test]
+fn promise_5_what_a_job_changes_during_its_turn_is_rewound_and_what_the_user_does_later_stays() {
+    for cancel in [false, true] {
+        let (world, gate) = (World::new([]), Gate::new());
+        world.server.play([maker(&world, "early late"), Step::text("done").gated(&gate)]);
+        let mut session = Served::new(&world);
+        let accepted = session.call("turn.start", json!({"prompt": "go"}));
+        gate.wait_reached();
+        have_made(&world, "early");
+        if cancel {
+            session.call("turn.cancel", json!({}));
+        }
+        gate.release();
+        session.wait(accepted);
+        let preview = session.call("session.rewind", json!({"dry_run": true}));
+        assert_eq!(preview["files"][0]["during_command"], true, "{preview}");
+
+        have_made(&world, "late");
+        world.write("mine", "");
+        session.turn("another");
+        let report = session.call("session.rewind", json!({"turn_id": 1}));
+        let left = ["early.made", "late.made", "mine"].map(|name| world.exists(name));
+        assert_eq!(left, [false, true, true]);
+        assert!(report["uncovered"][0].as_str().unwrap().starts_with("Job 1"), "{report}");
+    }
+}
+
+#[test]
+fn what_the_user_edits_while_a_question_waits_is_not_taken_for_a_jobs_work() {
+    let (world, gate) = (World::new([]), Gate::new());
+    world.configure("permissions.edit_workspace = 'ask'");
+    let script = [maker(&world, "a b"), Step::write("asked", ""), Step::text("done").gated(&gate)];
+    world.server.play(script);
+    let mut session = Served::new(&world);
+    let accepted = session.call("turn.start", json!({"prompt": "go"}));
+    let question = session.rpc.wait_for_event("approval.requested")["approval_id"].clone();
+    let log = world.belay_home.join("sessions").join(session.id.as_str().unwrap());
+    wait_until("the job's step to end", || {
+        std::fs::read_to_string(log.join("events.jsonl")).unwrap().contains(r#"{"tree":null}"#)
+    });
+    world.write("mine", "");
+    have_made(&world, "a");
+    session.call("approval.respond", json!({"approval_id": question, "decision": "once"}));
+    gate.wait_reached();
+    have_made(&world, "b");
+    gate.release();
+    session.wait(accepted);
+
+    session.call("session.rewind", json!({}));
+    let left = ["mine", "a.made", "asked", "b.made"].map(|name| world.exists(name));
+    assert_eq!(left, [true, true, false, false]);
+}
+
+#[test]
+fn what_a_job_changed_before_a_crash_between_calls_is_rewound() {
+    let (world, gate) = (World::new([]), Gate::new());
+    world.server.play([maker(&world, "a"), Step::text("done").gated(&gate)]);
+    let running = world.spawn(BELAY, ["run", "go"]);
+    gate.wait_reached();
+    have_made(&world, "a");
+    drop(running);
+
+    world.run(BELAY, ["rewind", "last", "--dry-run", "--file", "a.made"]).success();
+    world.run(BELAY, ["rewind", "last", "--yes"]).success();
+    assert!(!world.exists("a.made"));
+}

@@ -160,3 +160,16 @@ fn history_that_was_withheld_in_vain_comes_back() {
         world.server.last().mentions("a good answer") && world.server.last().mentions("the task")
     );
 }
+
+#[test]
+fn a_resume_keeps_the_server_model_and_careful_mode_that_flags_picked() {
+    let (world, local) = (World::new([]), World::new([Step::text("hi"), Step::write("a", "")]));
+    let url = local.server.base_url();
+    let flags = ["--base-url", &url, "--model", "small", "--mode", "read-only"];
+    world.run(BELAY, [&["run", "private"][..], &flags].concat()).success();
+
+    resume(&world, "go on").success();
+    resume(&world, "and on").success();
+    assert!(world.server.requests().is_empty() && !world.exists("a"));
+    assert_eq!(local.server.last().json["model"], "small");
+}

@@ -227,3 +227,33 @@ fn what_the_user_does_after_a_crash_is_not_taken_for_the_cut_off_commands_work()
     assert_eq!(["mine", "new/file", "gone"].map(|name| world.read(name)), ["after", "n", "g"]);
     assert!(!world.exists("partial"));
 }
+
+#[test]
+fn a_conversation_that_rests_on_many_rewinds_replays_the_same_without_a_checkpoint() {
+    let world = World::new([]);
+    world.configure("durable.checkpoint_every_events = 0");
+    let mut session = Served::new(&world);
+    for kept in ["a", "b", "c", "d"] {
+        for prompt in [kept, "dropped", "dropped too"] {
+            session.turn(prompt);
+        }
+        for undo in [false, false, true, false] {
+            session.call("session.rewind", json!({"undo": undo}));
+        }
+    }
+    session.turn("e");
+    let before = world.server.last();
+    session.call("session.close", json!({}));
+
+    resume(&world, "f").success();
+    assert_eq!(prompts(&world), ["a", "b", "c", "d", "e", "f"]);
+    assert!(world.server.last().extends(&before));
+}
+
+#[test]
+fn a_mistyped_file_in_a_deleted_folder_is_refused() {
+    let world = World::new([Step::bash("rm -r dir")]);
+    run(world.write("dir/keep", ""), "go").success();
+    let refused = world.run(BELAY, ["rewind", "last", "--yes", "--except", "dir/kepe"]);
+    assert!(refused.stderr.contains("dir/kepe") && !world.exists("dir"), "{refused}");
+}

@@ -231,3 +231,19 @@ fn on_a_really_full_disk_sessions_can_still_be_listed_and_deleted() {
     let left = listed.split_once("LEFT").unwrap().1;
     assert!(left.contains("first") && !left.contains("second"), "{listed}");
 }
+
+#[test]
+fn a_fork_that_descends_from_itself_is_refused_and_can_be_deleted() {
+    let world = three_turns(0);
+    let source = world.session_dir();
+    let fork = source.with_file_name(world.belay(&["fork", "last"]).success().stdout.trim());
+    let link = fork.join("history").join(source.file_name().unwrap());
+    fs::remove_file(&link).unwrap();
+    fs::copy(fork.join("events.jsonl"), &link).unwrap();
+
+    for command in [&["inspect", "last"][..], &["fork", "last"], &["run", "--continue", "on"]] {
+        assert_refused(world.belay(command), "make no history");
+    }
+    world.belay(&["sessions", "delete", "last"]).success();
+    assert_eq!(remembered(&world), WORDS);
+}

@@ -121,3 +121,24 @@ fn disk_use_follows_new_content_however_long_the_history_is() {
 
     assert!(growth[10] < growth[0] + 100, "{growth:?}");
 }
+
+#[test]
+fn a_deleted_sessions_log_and_snapshots_go_with_its_last_fork() {
+    let world = World::new([Step::bash("rm secret"), Step::text("A narwhal.")]);
+    world.write("secret", "an axolotl").belay(&["run", "go"]).success();
+    let source = strings(&world.json(&["sessions"]), "session_id").remove(0);
+    let fork = |id: &str| world.belay(&["fork", id]).success().stdout.trim().to_owned();
+    let child = fork(&source);
+    let grandchild = fork(&child);
+    let on_disk = || {
+        let all = files(&world.belay_home).into_values().collect::<Vec<_>>().concat();
+        ["narwhal", "axolotl"].map(|word| String::from_utf8_lossy(&all).contains(word))
+    };
+
+    for id in [&source, &child] {
+        world.belay(&["sessions", "delete", id]).success();
+        assert_eq!(on_disk(), [true; 2]);
+    }
+    world.belay(&["sessions", "delete", &grandchild]).success();
+    assert_eq!(on_disk(), [false; 2]);
+}

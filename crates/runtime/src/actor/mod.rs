@@ -18,7 +18,6 @@ pub use self::handle::{Leave, Session};
 pub(crate) use self::life::{Beginning, Launch};
 pub(crate) use self::setup::{Tuning, settings_folder};
 use crate::execution::{Gatekeeper, Run, execute};
-use crate::hooks::Point;
 use crate::kit::Kit;
 use crate::ledger::Ledger;
 use crate::model::Encoded;
@@ -69,7 +68,8 @@ impl Actor {
                 owner: true,
                 judge: driving.then_some(&gatekeeper as &dyn Judge),
                 prompt_hooks: !hooks.prompt.is_empty() && kit.agent.is_none(),
-                closing_hooks: !hooks.turn_end.is_empty() && kit.agent.is_none(),
+                closing_hooks: (!hooks.turn_end.is_empty() && kit.agent.is_none())
+                    || state.control.tree.is_some(),
             };
             let decision = decide(&state.control, input.clone(), &given);
             prepared = gatekeeper.into_prepared();
@@ -129,6 +129,7 @@ impl Actor {
         if self.kit.agent.is_none() {
             self.kit.permissions.grants.lock().set_for_session(&control.grants);
         }
+        self.kit.snapshots.set_asking(!control.approvals.is_empty());
         if control.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()) {
             self.cancel.cancel();
         }
@@ -216,18 +217,7 @@ impl Actor {
                 seq,
                 compactor::compact(transcript.clone(), goal, model, kit.blobs.clone()),
             ),
-            Task::Close(answer) => self.run_activity(seq, async move {
-                let said = kit
-                    .run_hooks(
-                        Point::TurnEnd,
-                        None,
-                        || serde_json::json!({"answer": answer}),
-                        &cancel,
-                    )
-                    .await;
-                let news = said.context.into_iter().map(Event::note).chain(said.warnings).collect();
-                Finding::Closed { objection: said.blocked, news }
-            }),
+            Task::Close(answer) => self.run_activity(seq, brief::close(kit, answer, cancel)),
         }
     }
 

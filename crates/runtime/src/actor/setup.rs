@@ -68,35 +68,33 @@ impl Tuning {
             });
         }
         let mut loaded = home.load(settings_folder(control), &overrides)?;
+        let asked = overrides.clone();
         let picked = last.mode.parse().ok().filter(|_| last.mode_picked && flags.mode.is_none());
         // A mode that was picked to be careful must not loosen a configuration that has since become stricter.
         let configured = loaded.config.permissions.mode;
-        if let Some(picked) = picked
+        overrides.mode = picked
             .filter(|picked| !is_careful(*picked) || configured.is_none_or(|mode| *picked < mode))
-        {
-            overrides.mode = Some(picked);
-            loaded = home.load(settings_folder(control), &overrides)?;
-        }
-        let unconfigured = loaded.config.model.provider.is_none();
+            .or(flags.mode);
+        let configured = loaded.config.model.provider;
         if flags.provider.is_none()
             && !last.provider.is_empty()
-            && (last.model_picked || unconfigured)
+            && (last.model_picked || configured.is_none())
         {
             overrides.provider = Some(last.provider.clone());
             overrides.model = overrides.model.or(Some(last.model.clone()));
-            if loaded
-                .config
-                .model
-                .provider
-                .is_none_or(|configured| configured.name() != last.provider)
+            if last.base_url_picked
+                || configured.is_none_or(|provider| provider.name() != last.provider)
             {
                 overrides.base_url = overrides.base_url.or(last.base_url.clone());
             }
+        }
+        if overrides != asked {
             loaded = home.load(settings_folder(control), &overrides)?;
         }
         let model = &loaded.config.model;
+        let address = if last.base_url_picked { &flags.base_url } else { &model.base_url };
         if last.base_url_withheld
-            && model.base_url.is_none()
+            && address.is_none()
             && model.provider.is_none_or(|provider| provider.name() == last.provider)
             && flags.provider.is_none()
         {
@@ -148,7 +146,10 @@ impl Tuning {
         flags: &Overrides,
     ) -> Vec<Event> {
         let last = &control.setup;
-        let model_picked = last.model_picked && flags.provider.is_none() && flags.model.is_none();
+        let model_picked = last.model_picked
+            || flags.provider.is_some()
+            || flags.model.is_some()
+            || flags.base_url.is_some();
         let mut news = self.changes(
             kit,
             control,
@@ -194,6 +195,7 @@ impl Tuning {
             model_picked,
             mode_picked,
             sandbox_picked: self.overrides.sandbox.is_some_and(|backend| backend != Backend::Off),
+            base_url_picked: self.overrides.base_url.is_some(),
             base_url_withheld: self.model.base_url.as_deref().is_some_and(may_hold_secret),
         };
         let mut news = Vec::new();

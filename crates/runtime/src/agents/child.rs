@@ -38,12 +38,12 @@ impl Child {
     /// Makes the session if a crash left none, and gets its one turn going.
     pub async fn open(
         parent: Inheritance,
-        id: String,
+        seat: Seat,
         call: Option<ToolCallId>,
         task: Option<Delegation>,
     ) -> Result<Self> {
         let (kit, name) = (parent.kit.clone(), Arc::from(parent.agent.name.as_str()));
-        let (seat, max_cost_usd) = (Seat::take(&kit, &id)?, parent.tuning.limits.max_cost_usd);
+        let (id, max_cost_usd) = (seat.child.clone(), parent.tuning.limits.max_cost_usd);
         let beginning = match &task {
             Some(task) if !kit.engine.store.dir(&id)?.exists() => {
                 Beginning::New(origin(&kit, &id, task).await?)

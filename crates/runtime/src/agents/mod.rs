@@ -10,9 +10,10 @@ use belay_session::*;
 
 use self::child::Child;
 pub(crate) use self::seats::Children;
+use self::seats::Seat;
 use crate::actor::Tuning;
 use crate::engine::new_session_id;
-use crate::execution::Run;
+use crate::execution::{Run, cancelled};
 use crate::jobs::Ending;
 use crate::kit::Kit;
 use crate::ledger::Ledger;
@@ -54,9 +55,19 @@ impl Delegation {
         if let Err(cause) = kit.session.record(started.into_iter().collect()).await {
             return CallResult::error(cause);
         }
-        let parent =
-            inheritance(&kit, &run.tuning, &control, self.agent.clone(), run.span.as_parent());
-        let child = match Child::open(parent, id, Some(call), Some(self)).await {
+        let seat = match job {
+            Some(_) => Some(Seat::take(&kit, &id)),
+            None => run.cancel.run_until_cancelled(Seat::wait(&kit, &id)).await.map(Ok),
+        };
+        let opening = async {
+            let seat = seat.ok_or_else(|| Error::Refused("the turn was cancelled".into()))??;
+            // As it is after the wait, with what the others have spent meanwhile.
+            let control = kit.feed.control().unwrap_or_default();
+            let parent =
+                inheritance(&kit, &run.tuning, &control, self.agent.clone(), run.span.as_parent());
+            Child::open(parent, seat, Some(call), Some(self)).await
+        };
+        let child = match opening.await {
             Ok(child) => child,
             Err(cause) if run.call.agent.is_some() => {
                 return CallResult::new(
@@ -64,6 +75,7 @@ impl Delegation {
                     format!("The sub-agent could not be resumed ({cause}): outcome unknown."),
                 );
             }
+            Err(_) if run.cancel.is_cancelled() => return cancelled(),
             Err(cause) => {
                 return CallResult::error(format!("The sub-agent could not start: {cause}"));
             }
@@ -133,9 +145,10 @@ pub(crate) fn reattach_jobs(kit: &Arc<Kit>, tuning: &Arc<Tuning>, control: &Cont
             kit.agents.items.iter().find(|agent| Some(&agent.name) == name.as_ref()).cloned();
         let parent =
             agent.map(|agent| inheritance(kit, tuning, control, agent, Default::default()));
+        let seat = Seat::take(kit, &id);
         kit.supervise(job.clone(), None, |stop| async move {
             let gone = || Error::NotFound("its session or its definition is gone".into());
-            match async { Child::open(parent.ok_or_else(gone)?, id, None, None).await }.await {
+            match async { Child::open(parent.ok_or_else(gone)?, seat?, None, None).await }.await {
                 Ok(child) => ending(child.watch(stop).await),
                 Err(cause) => Ending {
                     how: "outcome unknown".into(),

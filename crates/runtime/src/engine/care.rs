@@ -168,6 +168,14 @@ impl Engine {
     }
 
     pub async fn rewind(&self, id: &str, request: RewindRequest) -> Result<RewindOutcome> {
+        // A turn that was cancelled or failed does not wait for the steps of its jobs.
+        if let Some(session) = self.opened(id).await {
+            let resting =
+                session.with(|actor| Ok(actor.control().turn.is_none().then(|| actor.kit.clone())));
+            if let Ok(Some(kit)) = resting.await {
+                kit.snapshots.jobs_logged().await;
+            }
+        }
         let engine = self.clone();
         if request.dry_run {
             let id = id.to_owned();

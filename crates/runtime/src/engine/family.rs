@@ -6,12 +6,18 @@ use belay_store::Filter;
 use super::care::is_running;
 use super::{Change, Engine, new_session_id};
 use crate::actor::settings_folder;
+use crate::history::MAX_FORK_DEPTH;
 use crate::{Error, Leave, Outline, Result, blocking, brief, worktree};
 
 impl Engine {
     /// Blocks.
     pub fn fork(&self, id: &str, before: Option<TurnId>) -> Result<String> {
         let (history, control) = (self.history(id)?, self.control(id)?);
+        if history.sources().count() == MAX_FORK_DEPTH {
+            return Err(Error::Refused(format!(
+                "session {id} is already {MAX_FORK_DEPTH} forks deep; fork one of its sources, or start a new session"
+            )));
+        }
         let seq = match before.or(control.turn.as_ref().map(|turn| turn.id)) {
             Some(turn) => Outline::of(&history)?.turn(turn)?.seq - 1,
             None => control.seq,
@@ -46,7 +52,8 @@ impl Engine {
     }
 
     /// Removes the session, its sub-agents' sessions, its worktree and its hold on snapshots.
-    pub async fn delete(&self, id: &str) -> Result<()> {
+    /// Returns its forks, which keep its log on disk.
+    pub async fn delete(&self, id: &str) -> Result<Vec<String>> {
         if self
             .open_control(id)
             .is_some_and(|control| is_running(&control) || control.origin.parent.is_some())
@@ -55,20 +62,24 @@ impl Engine {
         }
         self.close(id, Leave::Suspend).await;
         let (engine, session) = (self.clone(), id.to_owned());
-        blocking(move || engine.delete_closed(session)).await?;
+        let delete = move || {
+            engine.delete_closed(&session)?;
+            Ok::<_, Error>(engine.store.forks_of(&session)?)
+        };
+        let forks = blocking(delete).await?;
         self.feed(id).owner_changed(None, Some("the session was deleted"));
         self.announce(|| Change::Deleted(id.into()));
-        Ok(())
+        Ok(forks)
     }
 
-    fn delete_closed(&self, id: String) -> Result<()> {
-        if self.is_owned(&id) {
+    fn delete_closed(&self, id: &str) -> Result<()> {
+        if self.is_owned(id) {
             // The store words the refusal.
-            return Ok(self.store.delete(&id)?);
+            return Ok(self.store.delete(id)?);
         }
         let children =
-            self.query(|index| index.children(&id))?.into_iter().map(|row| row.summary.id);
-        let family: Vec<_> = children.chain([id]).collect();
+            self.query(|index| index.children(id))?.into_iter().map(|row| row.summary.id);
+        let family: Vec<_> = children.chain([id.into()]).collect();
         // Whatever may refuse comes first. A damaged log must not stop a delete.
         for member in &family {
             let origin = self.history(member).map(|history| history.origin).unwrap_or_default();

@@ -91,7 +91,7 @@ impl Tool for Bash {
                 None => return cancelled(),
             };
             if background {
-                return match kit.adopt_process(process, self.title(), run.output_file()).await {
+                return match kit.adopt_process(process, self.title(), run).await {
                     Ok(job) => {
                         CallResult::ok(format!("Started job {job}. You will be told when it ends."))
                     }
@@ -103,9 +103,7 @@ impl Tool for Bash {
             let outcome = process.wait(timeout, &run.cancel).await;
             let lingering = outcome.lingering;
             let mut result = report(outcome, timeout, run).await;
-            if lingering
-                && let Ok(job) = kit.adopt_process(process, self.title(), run.output_file()).await
-            {
+            if lingering && let Ok(job) = kit.adopt_process(process, self.title(), run).await {
                 let _ =
                     write!(result.text, "\n[It left processes running, which are now job {job}.]");
             }

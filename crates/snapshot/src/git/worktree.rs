@@ -133,6 +133,13 @@ impl Worktree {
 
     /// Removes the checkout and its branch, or fails with [`Error::Unmerged`]. Can be repeated.
     pub fn remove(&self) -> Result<()> {
+        if !self.repo.exists() {
+            return if self.path.exists() {
+                Err(Error::Orphaned(self.path.clone()))
+            } else {
+                Ok(())
+            };
+        }
         if self.status()? != WorktreeStatus::default() {
             return Err(Error::Unmerged { path: self.path.clone(), branch: self.branch.clone() });
         }

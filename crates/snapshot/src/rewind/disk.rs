@@ -5,6 +5,7 @@ use std::fs::{File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path};
+use std::thread::ScopedJoinHandle;
 
 use rustix::fs::{self as at, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
@@ -13,8 +14,8 @@ use crate::Reason;
 use crate::path::os;
 use crate::tree::{Hash, State};
 
-/// Always the same, so that applying a plan again clears up after a crash.
-const DRAFT: &str = ".belay-rewind";
+/// A disk commits syncs that wait at the same time as one.
+const SYNCING_THREADS: usize = 16;
 const MAX_MERGED_BYTES: u64 = 64 << 20;
 
 pub struct Spot {
@@ -31,8 +32,8 @@ impl Spot {
         let name = name.ok_or(ErrorKind::InvalidFilename)?.to_owned();
         let mut folder = File::open(workspace)?;
         for next in names {
-            if make_folders && at::mkdirat(&folder, next, Mode::from_raw_mode(0o777)).is_ok() {
-                folder.sync_all()?;
+            if make_folders {
+                let _ = at::mkdirat(&folder, next, Mode::from_raw_mode(0o777));
             }
             folder = match open(&folder, next, OFlags::DIRECTORY) {
                 Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
@@ -80,47 +81,10 @@ impl Spot {
     }
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {
-        let file = self.open()?;
-        file.set_permissions(Permissions::from_mode(mode))?;
-        file.sync_all()
+        self.open()?.set_permissions(Permissions::from_mode(mode))
     }
 
-    /// Puts a file, or with no `mode` a link, here in one step, if `expected` is still here when
-    /// it is ready. Returns whether it was.
-    pub fn replace(&self, expected: State, mode: Option<u32>, bytes: &[u8]) -> io::Result<bool> {
-        self.change(|| {
-            let _ = at::unlinkat(&self.folder, DRAFT, AtFlags::empty());
-            let swap = || {
-                match mode {
-                    Some(mode) => self.write_draft(mode, bytes)?,
-                    None => at::symlinkat(os(bytes), &self.folder, DRAFT)?,
-                }
-                let unchanged = self.state()? == expected;
-                if unchanged {
-                    at::renameat(&self.folder, DRAFT, &self.folder, &self.name)?;
-                }
-                Ok(unchanged)
-            };
-            let swapped = swap();
-            let _ = at::unlinkat(&self.folder, DRAFT, AtFlags::empty());
-            swapped
-        })
-    }
-
-    fn write_draft(&self, mode: u32, bytes: &[u8]) -> io::Result<()> {
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let mut draft =
-            File::from(at::openat(&self.folder, DRAFT, flags, Mode::RUSR | Mode::WUSR)?);
-        draft.write_all(bytes)?;
-        if let Ok(old) = at::statat(&self.folder, &self.name, AtFlags::SYMLINK_NOFOLLOW) {
-            // Only root can give a file away; anyone else gets what an editor's save would give.
-            let _ = std::os::unix::fs::fchown(&draft, Some(old.st_uid), Some(old.st_gid));
-        }
-        draft.set_permissions(Permissions::from_mode(mode))?;
-        draft.sync_all()
-    }
-
-    /// Changes the folder's entries durably, even if its owner made it read-only.
+    /// Changes the folder's entries, even if its owner made it read-only.
     fn change<T>(&self, change: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         let mode = self.folder.metadata()?.mode();
         let unlocked = mode & 0o200 == 0
@@ -129,13 +93,87 @@ impl Spot {
         if unlocked {
             self.folder.set_permissions(Permissions::from_mode(mode))?;
         }
-        self.folder.sync_all()?;
         changed
     }
 
     fn open(&self) -> io::Result<File> {
         Ok(open(&self.folder, &self.name, OFlags::NONBLOCK)?)
     }
+}
+
+/// What will take a spot's place in one step. Dropping it leaves nothing behind.
+pub struct Draft {
+    pub spot: Spot,
+    /// Once written, unless it is a link.
+    pub file: Option<File>,
+    name: String,
+}
+
+impl Draft {
+    /// A plan always gives a path the same `number`, so applying it again clears up after a crash.
+    pub fn new(spot: Spot, number: usize) -> Self {
+        Self { spot, file: None, name: format!(".belay-rewind-{number}") }
+    }
+
+    /// A file, or with no `mode` a link.
+    pub fn write(&mut self, mode: Option<u32>, bytes: &[u8]) -> io::Result<()> {
+        self.discard();
+        let Spot { folder, name } = &self.spot;
+        let Some(mode) = mode else {
+            return self.spot.change(|| Ok(at::symlinkat(os(bytes), folder, &self.name)?));
+        };
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let create = || Ok(at::openat(folder, &self.name, flags, Mode::RUSR | Mode::WUSR)?);
+        let file = self.file.insert(self.spot.change(create)?.into());
+        file.write_all(bytes)?;
+        if let Ok(old) = at::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
+            // Only root can give a file away; anyone else gets what an editor's save would give.
+            let _ = std::os::unix::fs::fchown(&*file, Some(old.st_uid), Some(old.st_gid));
+        }
+        file.set_permissions(Permissions::from_mode(mode))
+    }
+
+    /// Takes the place of `expected`, and returns whether that was still there.
+    pub fn replace(self, expected: State) -> io::Result<bool> {
+        let Spot { folder, name } = &self.spot;
+        let unchanged = self.spot.state()? == expected;
+        if unchanged {
+            self.spot.change(|| Ok(at::renameat(folder, &self.name, folder, name)?))?;
+        }
+        Ok(unchanged)
+    }
+
+    fn discard(&self) {
+        let remove = || Ok(at::unlinkat(&self.spot.folder, &self.name, AtFlags::empty())?);
+        let _ = self.spot.change(remove);
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        self.discard();
+    }
+}
+
+pub fn open_folder(path: &Path) -> Option<File> {
+    at::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok().map(File::from)
+}
+
+/// Syncs the file of each item that has one.
+pub fn sync_together<T: Sync>(items: &[T], file: fn(&T) -> Option<&File>) -> Vec<io::Result<()>> {
+    let sync = |share: &[T]| -> Vec<_> {
+        share.iter().map(|item| file(item).map_or(Ok(()), File::sync_all)).collect()
+    };
+    std::thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(SYNCING_THREADS).max(1));
+        let spawn =
+            |share| (share, std::thread::Builder::new().spawn_scoped(scope, move || sync(share)));
+        let started: Vec<_> = shares.map(spawn).collect();
+        let finish = |(share, thread): (_, io::Result<ScopedJoinHandle<_>>)| {
+            thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| sync(share))
+        };
+        started.into_iter().flat_map(finish).collect()
+    })
 }
 
 /// Wider than the system's type for modes on macOS.

@@ -3,23 +3,17 @@
 mod apply;
 mod disk;
 mod plan;
+mod selection;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::selection::Selection;
 use crate::history::Edit;
 use crate::tree::State;
 use crate::{FilePath, Uncovered};
-
-/// Which files to take back. Paths are absolute or relative to the workspace, and a folder stands
-/// for all that it holds. The default is every file.
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    /// If not empty, nothing else is touched.
-    pub only: Vec<PathBuf>,
-    pub except: Vec<PathBuf>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -71,9 +65,5 @@ struct Move {
     undo: Vec<Edit>,
 }
 
-/// A path that applying a plan left as it was.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Skipped {
-    pub path: FilePath,
-    pub why: String,
-}
+/// The paths that applying a plan left as they were, each with the cause.
+pub type Skipped = BTreeMap<FilePath, String>;

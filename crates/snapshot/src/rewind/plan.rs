@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::disk::Spot;
+use super::selection::Chosen;
 use super::{Action, Move, Plan, Planned, Selection};
 use crate::error::failed;
 use crate::history::Edit;
 use crate::objects::Objects;
-use crate::path::{inside, resolve};
 use crate::tree::State;
-use crate::{Error, FilePath, Result, Step, Store};
+use crate::{Change, FilePath, Result, Status, Step, Store};
 
 /// Paths that the agent changed and that are not as they were.
 type Drafts = BTreeMap<FilePath, Draft>;
@@ -28,21 +28,18 @@ impl Store {
     /// Writes nothing.
     pub fn plan_rewind(&self, steps: &[Step], workspace: &Path, files: &Selection) -> Result<Plan> {
         let workspace = workspace.canonicalize().map_err(failed("open", workspace))?;
-        let (only, except) = (within(&workspace, &files.only)?, within(&workspace, &files.except)?);
+        let chosen = Chosen::new(files, &workspace)?;
         let mut objects = self.objects()?;
         let history = objects.history(steps)?;
         let mut drafts = Drafts::new();
         for (path, done) in history.paths {
-            let is_under = |top: &FilePath| path.starts_with(&top.0);
             // A chosen file may need the folders that were deleted with it.
-            let is_needed = |file: &FilePath| {
-                file.starts_with(&path.0)
+            let is_needed = || {
+                chosen.needs(&path)
                     && done.edits[0].before.is_folder()
                     && !workspace.join(&path.0).exists()
             };
-            let chosen = only.is_empty() || only.iter().any(|top| is_under(top) || is_needed(top));
-            if chosen
-                && !except.iter().any(is_under)
+            if (chosen.includes(&path) || is_needed())
                 && let Some((action, change)) = decide(&mut objects, &workspace, &path, done.edits)?
             {
                 drafts.insert(path, Draft { action, during_command: done.during_command, change });
@@ -67,18 +64,29 @@ impl Store {
     }
 }
 
-/// Both readings of each path, since one may lead through a link.
-fn within(workspace: &Path, paths: &[PathBuf]) -> Result<Vec<FilePath>> {
-    let mut found = Vec::new();
-    for path in paths {
-        let readings = [path.clone(), resolve(&workspace.join(path))];
-        let known = found.len();
-        found.extend(readings.iter().filter_map(|reading| inside(workspace, reading)));
-        if found.len() == known {
-            return Err(Error::Outside(path.clone()));
+impl Plan {
+    /// For a preview: also lists the `changes` of a command whose step is not recorded yet.
+    pub fn foresee(mut self, changes: &[Change], files: &Selection) -> Result<Self> {
+        if changes.is_empty() {
+            return Ok(self);
         }
+        let chosen = Chosen::new(files, &self.workspace)?;
+        let mut listed: BTreeMap<_, _> =
+            self.files.into_iter().map(|file| (file.path.clone(), file)).collect();
+        for Change { path, status, covered } in
+            changes.iter().filter(|it| chosen.includes(&it.path))
+        {
+            let action = match status {
+                _ if !covered => Action::NotCovered,
+                Status::Added => Action::Delete,
+                _ => Action::Restore,
+            };
+            listed
+                .insert(path.clone(), Planned { path: path.clone(), action, during_command: true });
+        }
+        self.files = listed.into_values().collect();
+        Ok(self)
     }
-    Ok(found)
 }
 
 /// What to do with one path, taken alone. `None` if it is already as it should be.

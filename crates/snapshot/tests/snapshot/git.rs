@@ -144,3 +144,13 @@ fn unmerged_work_is_never_discarded() {
     project.user_runs("git merge -q belay/w");
     tree.remove().unwrap();
 }
+
+#[test]
+fn a_worktree_whose_repository_is_gone_is_left_to_the_user_and_then_forgotten() {
+    let project = repository("echo 0 > f");
+    let tree = worktree(&project);
+    std::fs::remove_dir_all(&project.root).unwrap();
+    assert!(matches!(tree.remove(), Err(Error::Orphaned(_))) && tree.path.join("f").exists());
+    std::fs::remove_dir_all(&tree.path).unwrap();
+    tree.remove().unwrap();
+}

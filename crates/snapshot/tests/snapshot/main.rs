@@ -105,7 +105,7 @@ impl Project {
     /// Applies a plan as one more step.
     fn apply(&mut self, plan: &Plan) {
         let store = self.store.clone();
-        self.step(&plan.paths(), false, |_| assert_eq!(store.apply(plan).unwrap(), []));
+        self.step(&plan.paths(), false, |_| assert_eq!(store.apply(plan).unwrap(), [].into()));
     }
 
     fn rewind_all(&mut self) -> Plan {

@@ -108,7 +108,7 @@ fn whatever_the_agent_does_its_patch_applies_and_rewind_restores_every_byte_and_
         let plan = project.plan(&project.steps, &Selection::default());
         apply_part(&project, &plan, &mut random);
         for _ in 0..2 {
-            assert_eq!(project.store.apply(&plan).unwrap(), []);
+            assert_eq!(project.store.apply(&plan).unwrap(), [].into());
             assert_eq!(listing(&project.root), original);
         }
     }

@@ -70,7 +70,7 @@ fn applying_never_clobbers_a_later_change_or_writes_through_a_link() {
 
     let skipped = project.store.apply(&plan).unwrap();
 
-    let skipped: Vec<_> = skipped.iter().map(|skip| skip.path.to_string()).collect();
+    let skipped: Vec<_> = skipped.keys().map(ToString::to_string).collect();
     assert_eq!(skipped, ["dir/f", "g", "h", "made"]);
     assert_eq!(listing(project.scratch.path()), before);
     assert_eq!(project.plan(&project.steps, &Selection::default()).paths().len(), 0);
@@ -82,7 +82,7 @@ fn applying_again_finishes_a_file_that_a_crash_left_half_done() {
     let original = listing(&project.root);
     project.agent_runs("echo new > f; rm was-file; mkdir was-file");
     let plan = project.plan(&project.steps, &Selection::default());
-    project.user_runs("rmdir was-file; printf ol > .belay-rewind");
+    project.user_runs("rmdir was-file; printf ol > .belay-rewind-0");
     project.apply(&plan);
     assert_eq!(listing(&project.root), original);
 }
@@ -138,4 +138,14 @@ fn a_long_file_whose_lines_were_all_reordered_is_still_diffed_and_merged() {
     project.user_runs("echo user >> f");
     assert_eq!(actions(&project.rewind_all()), [("f", Action::Merge)]);
     project.user_runs("(seq 20000; seq -f 'end %g' 9; echo user) | cmp - f");
+}
+
+#[test]
+fn more_files_than_one_batch_are_restored_and_no_draft_is_left() {
+    let mut project =
+        Project::new("mkdir a b; for n in $(seq 100); do echo $n | tee a/$n > b/$n; done");
+    let original = listing(&project.root);
+    project.agent_runs("rm -r a; for n in $(seq 150); do echo new > b/$n; done");
+    project.rewind_all();
+    assert_eq!(listing(&project.root), original);
 }

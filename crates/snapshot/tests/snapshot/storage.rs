@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use belay_snapshot::{Action, Error, Limits, Reason, Selection, Tracker};
+use belay_snapshot::{Action, Error, FilePath, Limits, Reason, Selection, Tracker};
 
 use crate::{Project, SESSION, actions, listing};
 
@@ -81,6 +81,18 @@ fn the_store_stays_under_its_cap_by_dropping_the_oldest_steps() {
 }
 
 #[test]
+fn a_workspace_that_nearly_fills_the_store_keeps_its_recent_steps() {
+    let mut project =
+        Project::limited("", Limits { max_total_bytes: 2_000_000, ..Limits::default() });
+    fs::write(project.root.join("bulk"), noise(99, 1_500_000)).unwrap();
+    for seed in 0..30 {
+        project.step(&[], true, |root| fs::write(root.join("f"), noise(seed, 30_000)).unwrap());
+        let recent = &project.steps[project.steps.len().saturating_sub(4)..];
+        assert_eq!(project.plan(recent, &Selection::default()).uncovered, []);
+    }
+}
+
+#[test]
 fn releasing_a_session_removes_its_content_once_no_fork_needs_it() {
     let mut project = Project::new("echo 0123456789-secret > f");
     project.agent_runs("rm f");
@@ -142,7 +154,7 @@ fn damaged_content_is_never_restored_and_a_newer_store_is_refused() {
         .unwrap();
     let skipped =
         project.store.apply(&project.plan(&project.steps, &Selection::default())).unwrap();
-    assert!(skipped[0].why.contains("checksum"));
+    assert!(skipped[&FilePath("f".into())].contains("checksum"));
     assert_eq!(project.read("f"), "new\n");
 
     db.pragma_update(None, "user_version", 2).unwrap();
