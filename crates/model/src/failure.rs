@@ -65,6 +65,8 @@ const AUTH: &[&str] = &[
 ];
 const INVALID: &[&str] =
     &["invalid_request", "invalid_prompt", "invalid_argument", "invalid_image"];
+/// Inside a stream, OpenAI may give these the type `invalid_request_error`.
+const BUSY: &[&str] = &["rate_limit_exceeded", "slow_down", "server_is_overloaded"];
 /// llama.cpp answers these with 500, though no retry can help.
 const INVALID_AS_500: &[&str] = &["parse tool call arguments", "image input is not supported"];
 
@@ -158,7 +160,7 @@ impl Failure {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
 
         let numeric_code = error["code"].as_u64().filter(|code| (400..600).contains(code));
-        let status = status.map(u64::from).or(numeric_code);
+        let status = status.map(u64::from).or(numeric_code).or(says(BUSY).then_some(429));
         let refused = match status {
             Some(408 | 409 | 429) => false,
             Some(500..) => says(INVALID_AS_500),

@@ -76,6 +76,11 @@ async fn errors_inside_a_successful_response_are_errors() {
             InvalidRequest,
         ),
         (
+            Dialect::OpenAi,
+            json!({"type": "error", "error": {"type": "invalid_request_error", "code": "rate_limit_exceeded"}}),
+            Unavailable,
+        ),
+        (
             Dialect::Anthropic,
             json!({"type": "error", "error": {"type": "overloaded_error"}}),
             Unavailable,
