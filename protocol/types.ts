@@ -6,7 +6,7 @@ export type Methods = {
   "session.resume": { params: SessionResume, result: SessionRef },
   "session.resolve": { params: SessionResolve, result: SessionRef },
   "session.close": { params: SessionClose, result: Done },
-  "session.delete": { params: SessionDelete, result: Done },
+  "session.delete": { params: SessionDelete, result: Deleted },
   "session.rename": { params: SessionRename, result: Done },
   "session.configure": { params: SessionConfigure, result: Done },
   "session.list": { params: SessionList, result: Sessions },
@@ -173,6 +173,12 @@ export type ContextBreakdown = { tokens: number, window: number, parts: Array<Co
 export type ContextPart = { name: string, tokens: number, };
 
 export type Decision = "once" | "session" | "always" | "deny";
+
+export type Deleted = { 
+/**
+ * Its forks. They read its log, which stays on disk until they are deleted too.
+ */
+kept_by: Array<string>, };
 
 export type Detail = "safe" | "full";
 

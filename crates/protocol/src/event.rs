@@ -115,6 +115,7 @@ pub enum EventBody {
     /// `activity` is empty in a `safe` subscription.
     #[serde(rename = "agent.progress")]
     AgentProgress { call_id: u64, agent: String, steps: u32, activity: String },
+    /// Ends with `compacted`, a notice, or the end of the turn.
     #[serde(rename = "compacting")]
     Compacting,
     /// The state after a change. Quick changes are merged, and it never runs ahead of the durable events.

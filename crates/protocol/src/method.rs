@@ -43,7 +43,7 @@ macro_rules! with_methods {
             "session.resume": SessionResume => SessionRef,
             "session.resolve": SessionResolve => SessionRef,
             "session.close": SessionClose => Done,
-            "session.delete": SessionDelete => Done,
+            "session.delete": SessionDelete => Deleted,
             "session.rename": SessionRename => Done,
             "session.configure": SessionConfigure => Done,
             "session.list": SessionList => Sessions,

@@ -96,6 +96,12 @@ pub struct SessionDelete {
     pub session_id: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+pub struct Deleted {
+    /// Its forks. They read its log, which stays on disk until they are deleted too.
+    pub kept_by: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 #[ts(optional_fields)]

@@ -141,6 +141,30 @@ fn a_rewind_of_no_files_is_refused_rather_than_taken_for_all() {
 }
 
 #[test]
+fn a_deletion_names_the_forks_that_still_hold_the_log() {
+    let world = World::new([]);
+    let mut session = Session::create(&world);
+    session.run("one");
+    let fork = session.call("session.fork", json!({}))["session_id"].take();
+    assert_eq!(session.call("session.delete", json!({}))["kept_by"], json!([fork]));
+}
+
+#[test]
+fn a_compaction_that_is_cancelled_is_seen_to_end() {
+    let long = "words ".repeat(5000);
+    let world = World::new([Step::text(&long), Step::text(&long)]);
+    world.server.on_summary([Step::text("Never ends.").stall()]);
+    let mut session = Session::create(&world).subscribed("safe");
+    session.run("one");
+    session.run("two");
+    let compacting = session.send("session.compact", json!({}));
+    session.rpc.wait_for_event("compacting");
+    session.call("turn.cancel", json!({}));
+    session.rpc.response(compacting).unwrap();
+    assert_eq!(session.events("notice").pop().unwrap()["text"], "Nothing was compacted.");
+}
+
+#[test]
 fn a_running_session_cannot_be_deleted() {
     let world = World::new([Step::text("Never ends.").stall()]);
     let mut session = Session::create(&world);

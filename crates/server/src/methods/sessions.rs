@@ -107,11 +107,11 @@ impl Handle for SessionClose {
 }
 
 impl Handle for SessionDelete {
-    async fn handle(self, client: &Connection) -> Result<Done> {
+    async fn handle(self, client: &Connection) -> Result<Deleted> {
         let id = client.session_id(&self.session_id)?;
-        client.engine().delete(&id).await?;
+        let kept_by = client.engine().delete(&id).await?;
         client.subscriptions.lock().remove(&id);
-        Ok(Done {})
+        Ok(Deleted { kept_by })
     }
 }
 

@@ -60,6 +60,7 @@ pub(crate) fn event(event: &log::Event, seq: log::Seq, detail: Detail) -> Option
         },
         Log::CompactionStarted => EventBody::Compacting,
         Log::Compacted(record) => EventBody::Compacted(compaction(record, full)),
+        Log::CompactionDropped => notice(Level::Info, "Nothing was compacted.".into()),
         Log::Rewound { rewind, text, files } => EventBody::Rewound(Rewound {
             text: text.clone(),
             conversation_seq: rewind.conversation,
