@@ -141,7 +141,7 @@ async fn stdio(
         let Process { stdin, stdout, guard: owner } = launcher
             .launch(program)
             .await
-            .map_err(|error| format!("cannot start `{}`: {error}", program.command))?;
+            .map_err(|error| format!("{error}; check the server's `command`"))?;
         *guard = Some(owner);
         let pipes = (stdout, stdin);
         // Boxed because the compiler cannot otherwise prove this future `Send`.

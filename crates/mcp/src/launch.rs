@@ -34,7 +34,7 @@ pub struct Program {
     pub env: BTreeMap<String, String>,
 }
 
-/// Starts servers' processes.
+/// Starts servers' processes. An error names the program.
 pub trait Launcher: Send + Sync + 'static {
     fn launch(&self, program: &Program) -> impl Future<Output = io::Result<Process>> + Send;
 }

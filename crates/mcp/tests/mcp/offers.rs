@@ -124,7 +124,8 @@ async fn slow_and_dead_servers_hold_up_nothing_and_are_reached_later() {
     assert_eq!(names(&specs), ["mcp__quick__now", "mcp_search", "mcp_call"]);
     assert!(specs[1].description.ends_with("Servers: a-slow, dead"));
     slow.asleep.send_replace(false);
-    assert!(hub.search("", None).await.contains("dead is down: cannot start `dead`"));
+    let report = hub.search("", None).await;
+    assert!(report.contains("dead is down: ") && report.ends_with("`command`"), "{report}");
     assert_eq!(call(&hub, "a-slow", "late", json!({})).await.unwrap().text, "late {}");
     dead.missing.send_replace(false);
     eventually(async || call(&hub, "dead", "revived", json!({})).await.is_ok()).await;
