@@ -4,10 +4,12 @@
 #   docker build -t belay -f Containerfile .
 ARG BASE=debian:12-slim
 
-FROM node:22-bookworm-slim AS node
-
-FROM rust:1.95-bookworm AS build
-COPY --from=node /usr/local /usr/local
+# Podman knows the short names node and debian, but not rust.
+FROM node:22-trixie-slim AS build
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates gcc libc6-dev make rustup \
+    && rustup set profile minimal \
+    && rustup default 1.95
 WORKDIR /src
 COPY . .
 RUN packaging/package.sh /dist \
