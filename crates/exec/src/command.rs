@@ -11,6 +11,8 @@ pub struct Command {
     pub env: Vec<(String, String)>,
     pub capture: Capture,
     pub on_output: Option<OnOutput>,
+    /// Whether it takes a place under the process limit.
+    pub counted: bool,
 }
 
 impl Command {
@@ -22,6 +24,7 @@ impl Command {
             env: Vec::new(),
             capture: Capture::default(),
             on_output: None,
+            counted: true,
         }
     }
 }

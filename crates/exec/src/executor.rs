@@ -87,13 +87,13 @@ impl Executor {
     }
 
     pub async fn spawn(&self, command: Command) -> Result<Process, ExecError> {
-        let Command { script, confinement, stdin, env, capture, on_output } = command;
+        let Command { script, confinement, stdin, env, capture, on_output, counted } = command;
         if script.contains('\0') {
             return Err(ExecError::spawn(
                 "it holds a NUL byte; write `\\0` in a printf format instead",
             ));
         }
-        let slot = self.spec.slots.acquire().await?;
+        let slot = if counted { Some(self.spec.slots.acquire().await?) } else { None };
         let supervisor = self.supervisor()?;
         let mut launch = if self.spec.backend == Backend::Off || confinement == Confinement::Host {
             Launch::new(
@@ -103,7 +103,7 @@ impl Executor {
         } else {
             self.sandbox()?.prepare(&supervisor, &script, &env, confinement).await?
         };
-        launch.lease.slot = Some(slot);
+        launch.lease.slot = slot;
         let stdin = open_stdin(&stdin).map_err(ExecError::spawn)?;
         let streams = Streams { stdin, stdout: None, capture, on_output };
         self.start(supervisor, launch, streams).await
