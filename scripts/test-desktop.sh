@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 need_belay
 need_desktop_build_tools
-need_packages webkit2gtk-driver xvfb xauth dbus-x11 fonts-dejavu-core
+need_packages webkit2gtk-driver xvfb xauth dbus-x11 fonts-dejavu-core openbox wmctrl
 
 export CARGO_TARGET_DIR="$PWD/desktop/target"
 export PATH="$PATH:$CARGO_TARGET_DIR/tools/bin"

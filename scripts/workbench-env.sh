@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Sourced by the workbench's scripts, from the repository's root.
 
 as_root() {
