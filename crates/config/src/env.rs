@@ -33,3 +33,9 @@ impl Env {
         Ok(expanded + rest)
     }
 }
+
+/// The variables that [`Env::expand`] would look up.
+pub(crate) fn variables_in(text: &str) -> impl Iterator<Item = &str> {
+    let insides = text.split("${").skip(1).filter_map(|rest| rest.split_once('}'));
+    insides.filter_map(|(inside, _)| inside.split(":-").next())
+}

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use belay_policy::{Disk, Mode, Paths, Policy, Rule, Rules, Sandbox, WORKSPACE_CONFIG_FILES};
 use serde_json::{Value, json};
 
+use crate::env::variables_in;
 use crate::error::printable;
 use crate::keys::{KEYS, KeySpec};
 use crate::layer::{self, Entry};
@@ -177,6 +178,15 @@ impl Loaded {
         }
     }
 
+    /// The variables that fill in the headers of MCP servers and telemetry.
+    pub(crate) fn header_variables(&self) -> impl Iterator<Item = &str> {
+        let tables = self.origins.values().flatten().filter_map(|entry| match &*entry.key {
+            "telemetry.headers" => entry.value.as_object(),
+            _ => entry.value["headers"].as_object(),
+        });
+        tables.flatten().filter_map(|(_, value)| value.as_str()).flat_map(variables_in)
+    }
+
     fn stack(&mut self, layer: &[Entry]) -> Result<(), Error> {
         self.forget_what_no_longer_fits(layer);
         for entry in layer {
@@ -249,7 +259,11 @@ impl Loaded {
             config.telemetry = Default::default();
         }
         if config.web.search == Some(SearchService::Brave) {
-            config.web.search_api_key_env.get_or_insert_with(|| "BRAVE_API_KEY".to_owned());
+            let variable =
+                config.web.search_api_key_env.get_or_insert_with(|| "BRAVE_API_KEY".to_owned());
+            if env.get(variable).is_none() {
+                unset("web.search", variable.clone());
+            }
         }
         layer::check_together(config, self.origins.values().flatten())?;
         crate::resolve::offer_env_file(self);

@@ -111,7 +111,11 @@ pub fn find_key(loaded: &Loaded, provider: ProviderKind) -> Result<Option<Key>, 
 
 pub fn all_known_keys(loaded: &Loaded) -> KnownKeys {
     let search = loaded.config.web.search_api_key_env.as_deref();
-    let variables: Vec<String> = key_variables(loaded).chain(search).map(str::to_owned).collect();
+    let variables: Vec<String> = key_variables(loaded)
+        .chain(search)
+        .chain(loaded.header_variables())
+        .map(str::to_owned)
+        .collect();
     let mut values: Vec<String> =
         variables.iter().filter_map(|name| loaded.env.get(name)).collect();
     if loaded.trust.is_trusted() {

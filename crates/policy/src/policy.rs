@@ -101,7 +101,7 @@ impl Policy {
             Action::Write(path) => change(self.write(&locate(path), &fences(), paths)),
             Action::Net { host, port } => read(self.connect(host, port)),
             Action::Mcp { server, tool } => change(self.gated(
-                format!("calls the MCP tool {server}/{tool}"),
+                format!("uses the MCP tool {server}/{tool}"),
                 |rule| rule.covers_mcp(server, tool),
                 Rule::for_mcp(server, tool),
             )),
