@@ -7,6 +7,10 @@ use crate::args::SessionId;
 use crate::failure::{Failure, Result};
 use crate::output::{columns, note, print, print_json, print_lines};
 use crate::service::Service;
+use crate::words::headline;
+
+/// Five ids.
+const FORKS_CHARS: usize = 88;
 
 #[derive(clap::Args)]
 pub struct SessionsArgs {
@@ -69,8 +73,13 @@ pub async fn sessions(service: &Service, args: SessionsArgs) -> Result {
         }
         Some(Action::Delete(session)) => {
             let session_id = service.resolve(session.id).await?;
-            service.call(SessionDelete { session_id: session_id.clone() }).await?;
+            let deleted = service.call(SessionDelete { session_id: session_id.clone() }).await?;
             note(format!("Deleted session {session_id}.")).await;
+            if !deleted.kept_by.is_empty() {
+                let forks = headline(&deleted.kept_by.join(", "), FORKS_CHARS);
+                note(format!("Its log stays on disk until its forks are deleted too: {forks}"))
+                    .await;
+            }
             Ok(())
         }
         Some(Action::Export(session)) => {

@@ -88,3 +88,12 @@ fn compact_passes_its_focus_on_and_reports_the_sizes() {
     assert_has(&belay(&world, ["compact", "last", "the walrus"]).success().stdout, ["went from"]);
     assert!(world.server.summary_requests()[0].mentions("the walrus"));
 }
+
+#[test]
+fn deleting_a_session_names_the_forks_that_keep_its_log() {
+    let world = World::new([]);
+    belay(&world, ["run", "go"]).success();
+    let source = last_id(&world);
+    let fork = belay(&world, ["fork", "last"]).success().stdout;
+    assert_exit(&belay(&world, ["sessions", "delete", &source]), 0, ["stays on disk", fork.trim()]);
+}
