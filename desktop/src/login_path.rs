@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -12,7 +13,16 @@ use wait_timeout::ChildExt;
 /// The answer goes through a file, since shell files print greetings and leave daemons holding stdout.
 pub fn read(shell: &Path, limit: Duration) -> io::Result<OsString> {
     let answer = tempfile::NamedTempFile::new()?;
-    let mut child = Command::new(shell)
+    let mut command = Command::new(shell);
+    // An interactive shell takes over its terminal, which would stop an app started there with `&`.
+    // SAFETY: `setsid` is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| match libc::setsid() {
+            -1 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        })
+    };
+    let mut child = command
         .args(["-l", "-i", "-c", r#"/usr/bin/printenv PATH >> "$BELAY_PATH_FILE""#])
         .env("BELAY_PATH_FILE", answer.path())
         .stdin(Stdio::null())

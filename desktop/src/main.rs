@@ -27,7 +27,11 @@ fn main() -> tauri::Result<()> {
         .targets([Target::new(TargetKind::LogDir { file_name: None })])
         .level(log::LevelFilter::Info)
         .max_file_size(LOG_FILE_BYTES);
+    // The window has no way back from another page, which a link's context menu would open in it.
+    let stay = tauri::plugin::Builder::<_, ()>::new("stay")
+        .on_navigation(|_, url| url.scheme() == "tauri");
     tauri::Builder::default()
+        .plugin(stay.build())
         .plugin(log.build())
         .plugin(tauri_plugin_dialog::init())
         .plugin(tauri_plugin_notification::init())

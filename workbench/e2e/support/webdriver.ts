@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { spawn, type ChildProcess } from "node:child_process";
+import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -17,14 +17,14 @@ async function freePort(): Promise<string> {
 
 /** The desktop window, through tauri-driver, which speaks plain WebDriver. */
 export class DesktopWindow {
-  private driver?: ChildProcess;
+  private readonly helpers: ChildProcess[] = [];
   private url = "";
 
   async open(env: NodeJS.ProcessEnv): Promise<void> {
     const port = await freePort();
     const args = ["--port", port, "--native-port", await freePort()];
-    this.driver = spawn("tauri-driver", args, { env, stdio: "ignore" });
-    await once(this.driver, "spawn");
+    await this.startHelper("openbox", [], env);
+    await this.startHelper("tauri-driver", args, env);
     this.url = `http://127.0.0.1:${port}`;
     await expect(() => this.call("GET", "/status")).toPass();
     const capabilities = { alwaysMatch: { "tauri:options": { application: APP } } };
@@ -32,11 +32,16 @@ export class DesktopWindow {
     this.url += `/session/${sessionId}`;
   }
 
-  async close(): Promise<void> {
-    try {
-      await this.call("DELETE", "");
-    } finally {
-      this.driver?.kill();
+  /** As its close button does. Ending the WebDriver session is no stand-in: it races with the driver's own end. */
+  close(): void {
+    execFileSync("wmctrl", ["-F", "-c", "belay"]);
+  }
+
+  /** Each helper leads a process group, and the driver's holds whatever a failed test left of the app. */
+  async dispose(): Promise<void> {
+    for (const helper of this.helpers) {
+      process.kill(-helper.pid!, "SIGKILL");
+      await once(helper, "exit");
     }
   }
 
@@ -66,6 +71,12 @@ export class DesktopWindow {
 
   async screenshot(): Promise<Buffer> {
     return Buffer.from(await this.call<string>("GET", "/screenshot"), "base64");
+  }
+
+  private async startHelper(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<void> {
+    const helper = spawn(program, args, { env, stdio: "ignore", detached: true });
+    await once(helper, "spawn");
+    this.helpers.push(helper);
   }
 
   private async act(xpath: string, action: string, body: object): Promise<void> {
