@@ -23,6 +23,6 @@ export default defineConfig({
     { name: "browser", testMatch: "*.spec.ts" },
     { name: "desktop", testMatch: "desktop.ts" },
     { name: "screenshots", testMatch: "screenshots.ts" },
-    { name: "bench", testMatch: "bench.ts", timeout: 900_000 },
+    { name: "bench", testMatch: "bench.ts", timeout: 300_000 },
   ],
 });

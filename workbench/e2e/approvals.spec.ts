@@ -58,6 +58,7 @@ test("feedback on a denial reaches the model word for word", async ({ app, model
 
   await app.finished("Understood.");
   expect(model.lastRequest).toContain("Put 1 file under docs/, 好吗");
+  await expect(app.composer).toHaveValue("");
   await expect(app.button(/Write notes.txt/)).toContainText("Denied");
   expect(belay.read("notes.txt")).toBeNull();
 });

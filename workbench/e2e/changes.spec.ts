@@ -67,6 +67,28 @@ test("reverting one file leaves the others and the chat alone", async ({ app, be
   await expect(app.chat).toContainText("Translated.");
 });
 
+test("among uncommitted changes, the agent's can be reverted and the user's stay", async ({ app, belay }) => {
+  belay.write("mine.txt", "by hand\n");
+  belay.write("greeting.txt", "bonjour\nworld\nand mine\n");
+  await app.panel.getByLabel("Uncommitted").check();
+  await expect(app.panel).toContainText("mine.txt");
+  await expect(app.button(/^Revert/, app.panel)).toHaveCount(3);
+  await expect(app.button("Revert mine.txt")).toBeHidden();
+  await app.button("Revert greeting.txt").click();
+  await app.button("Revert", app.dialog).click();
+  await expect(app.panel).not.toContainText("bonjour");
+  expect(belay.read("greeting.txt")).toBe("hello\nworld\nand mine\n");
+});
+
+test("in a narrow window, the panel never covers an approval", async ({ app, model, page }) => {
+  await page.setViewportSize({ width: 800, height: 600 });
+  model.on("tidy", { calls: [bash("git clean -fdx")] }, { text: "Left alone." });
+  await app.send("tidy up");
+  await app.button(/^Deny$/, app.approval).click();
+  await expect(app.approval).toBeHidden();
+  await expect(app.panel).toBeVisible();
+});
+
 test("comments on lines become the next prompt", async ({ app, model, page }) => {
   model.on("review comments", { text: "Will do." });
   await app.button("Comment on removed line 1").click();
@@ -76,7 +98,11 @@ test("comments on lines become the next prompt", async ({ app, model, page }) =>
   expect(model.lastRequest).toContain("greeting.txt:1 (removed)\\n> hello\\nKeep the English too");
 });
 
-test("a fork starts a session from before a turn", async ({ app, belay }) => {
+test("a fork starts a session from before a turn, and keeps its deleted source's log", async ({
+  app,
+  belay,
+  page,
+}) => {
   await app.panel.getByRole("tab", { name: "Turns" }).click();
   await app.button("Fork from before this turn", app.panel).first().click();
   await app.button("Fork", app.dialog).click();
@@ -84,6 +110,9 @@ test("a fork starts a session from before a turn", async ({ app, belay }) => {
   await expect(app.chat).toContainText("Translated.");
   await expect(app.chat).not.toContainText("Added.");
   await expect(app.session("translate it")).toHaveCount(2);
+  await app.session("translate it").last().press("Delete");
+  await app.button("Delete", app.dialog).click();
+  await expect(page.getByText("until you also delete the 1 fork")).toBeVisible();
   expect(belay.read("src/new.py")).toBe("print(1)\n");
 });
 

@@ -97,6 +97,85 @@ test("a provider's refusal and a shell line both show in the chat", async ({ app
   await expect(app.chat.locator(".output")).toContainText("hello");
 });
 
+test("a shell line can be stopped", async ({ app, belay }) => {
+  await app.open();
+  await app.send("!touch begun; sleep 600");
+  await expect.poll(() => belay.read("begun")).toBe("");
+  await app.composer.press("Escape");
+  await expect(app.button(/You ran touch begun/)).toContainText("Failed");
+});
+
+test("the words after a command are never dropped", async ({ app, model, page }) => {
+  model.on("hello", { text: "Hello." });
+  await app.open();
+  await app.send("hello");
+  await app.finished("Hello.");
+  await app.send("/new fix the ladder");
+  await expect(page.getByRole("heading", { level: 1 })).toContainText("What should we do");
+  await expect(app.composer).toHaveValue("fix the ladder");
+});
+
+test("a long paste becomes an attachment, reaches the model whole, and never runs as a command", async ({
+  app,
+  model,
+  belay,
+  page,
+}) => {
+  const paste = `!touch ran\n${"a line of a log\n".repeat(5000)}the last line`;
+  model.on("the last line", { text: "Read it." });
+  await app.open();
+  await page.context().grantPermissions(["clipboard-write"]);
+  await page.evaluate((paste) => navigator.clipboard.writeText(paste), paste);
+  await app.composer.press("Control+v");
+  await expect(page.getByText("Pasted text, 80,024 characters")).toBeVisible();
+  await expect(app.composer).toBeEmpty();
+  await app.expectAccessible();
+  await page.keyboard.press("Enter");
+  await app.finished("Read it.");
+  expect(model.lastRequest).toContain(JSON.stringify(paste).slice(1, -1));
+  expect(belay.read("ran")).toBeNull();
+});
+
+test("an image dropped anywhere is attached, and the page stays", async ({ app, page }) => {
+  await app.open();
+  await expect(app.composer).toBeVisible();
+  const devtools = await page.context().newCDPSession(page);
+  const data = { items: [], files: [join(ROOT, "desktop/icons/32x32.png")], dragOperationsMask: 1 };
+  for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+    await devtools.send("Input.dispatchDragEvent", { type, x: 700, y: 100, data });
+  }
+  await expect(page.getByRole("img", { name: "Image 1" })).toBeVisible();
+});
+
+test("a very long reply keeps its formatting, with only a part of it in the page", async ({ app, model }) => {
+  const rows = Array.from({ length: 10_000 }, (_, n) => `| tree ${n} | **ripe** |\n`).join("");
+  model.on("tabulate", { text: `| Tree | State |\n| - | - |\n${rows}` });
+  await app.open();
+  await app.send("tabulate");
+  await app.finished("tree 9999");
+  await expect(app.chat.locator("table").last().locator("th")).toHaveText(["Tree", "State"]);
+  expect(await app.chat.locator("tr").count()).toBeLessThan(2000);
+});
+
+test("Chinese bold and ranges with a tilde read as they were meant", async ({ app, model }) => {
+  model.on("estimate", { text: "**注意：**需要 3~5 天，或 7~9 天。" });
+  await app.open();
+  await app.send("estimate it");
+  await app.finished("注意：需要 3~5 天，或 7~9 天。");
+  await expect(app.chat.locator("strong")).toHaveText("注意：");
+});
+
+test("all of a long command can be read", async ({ app, model }) => {
+  const padding = "# padding\n".repeat(500);
+  model.on("script", { calls: [bash(`true\n${padding}# the middle\n${padding}`)] }, { text: "Ran." });
+  await app.open();
+  await app.send("run the script");
+  await app.finished("Ran.");
+  await app.button(/^Run/, app.chat).click();
+  await app.button("Show more").click();
+  await expect(app.chat.locator(".code")).toContainText("# the middle");
+});
+
 test("text from a model, a tool or a file stays text", async ({ app, model, belay, page }) => {
   const html = `<img src="${model.url}/tag.png"><script>document.title = "ran"</script>`;
   belay.write("page.html", html);

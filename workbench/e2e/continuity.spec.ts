@@ -32,6 +32,15 @@ test("a reload in mid-turn loses nothing, and a reopened session looks as it did
   await expect.poll(() => app.chat.ariaSnapshot()).toBe(live);
 });
 
+test("a draft outlives its tab", async ({ app, belay, page }) => {
+  await app.open();
+  await app.composer.fill("half a thought");
+  const later = await page.context().newPage();
+  await page.close();
+  await later.goto(belay.url);
+  await expect(later.getByRole("textbox", { name: "Prompt" })).toHaveValue("half a thought");
+});
+
 test("a lost connection comes back without gaps or repeats", async ({ app, model, page, belay }) => {
   const [offline, online] = [gate(), gate()];
   const sockets: WebSocketRoute[] = [];
@@ -59,7 +68,7 @@ test("a lost connection comes back without gaps or repeats", async ({ app, model
   await app.finished("After.");
   await expect(app.chat.locator(".markdown")).toHaveText(["Before. During.", "After."]);
   await expect(app.button(/Write done.txt/)).toHaveCount(1);
-  await expect(page.getByText("Reconnecting")).toBeHidden();
+  await expect(page.getByRole("alert")).toHaveCount(0);
 });
 
 test.describe("after kill -9", () => {

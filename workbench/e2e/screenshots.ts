@@ -178,6 +178,14 @@ test("backs off", () => assert.equal(delayMs(2, new Map()), 1000));\n`,
   await app.dialog.getByRole("tab", { name: "Appearance" }).click();
   await app.dialog.getByLabel("中文").check();
   await page.keyboard.press("Escape");
+  await page.getByTitle("上下文与费用").click();
+  await shoot("chinese");
+  await page.keyboard.press("Escape");
   await page.setViewportSize({ width: 760, height: 640 });
+  await app.session("Clean up").click();
+  await page.keyboard.press("Control+j");
   await shoot("chinese-narrow");
+  await page.setViewportSize({ width: 480, height: 700 });
+  await app.session("Back off").click();
+  await shoot("narrowest");
 });

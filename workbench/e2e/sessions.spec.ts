@@ -39,9 +39,13 @@ test("sessions can be renamed, searched by their text and deleted", async ({ app
   await page.keyboard.press("Enter");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Renamed");
 
+  await app.session("second task").click();
   await page.keyboard.press("Control+k");
   await page.keyboard.type("quinces");
   await expect(app.sidebar.locator(".session-link")).toHaveText([/Renamed/]);
+  await page.keyboard.press("Enter");
+  await expect(app.chat).toContainText("About quinces.");
+  await page.keyboard.press("Control+k");
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Delete");
   await app.button("Delete", app.dialog).click();
@@ -62,6 +66,8 @@ test("a task in a worktree leaves the checkout alone until it is merged", async 
   await app.send("add a file");
   await app.finished("Added.");
   expect(belay.read("added.txt")).toBeNull();
+  await app.composer.pressSequentially("@added");
+  await expect(page.getByRole("option")).toHaveText(["added.txt"]);
 
   await app.button("Session actions").click();
   await page.getByRole("menuitem", { name: "Merge the worktree" }).click();

@@ -15,6 +15,8 @@ test("the first run leads through folder, trust and key to a turn", async ({ app
   await expect(page.getByRole("main")).toContainText("make deploy");
   await app.button("Trust this folder").click();
 
+  await app.button("Continue").click();
+  await expect(page.locator(".notes")).toContainText("key");
   await page.getByLabel("Provider").selectOption("openai-compatible");
   await page.getByLabel("Model", { exact: true }).fill("scripted");
   await page.getByLabel("Base URL").fill(model.url);

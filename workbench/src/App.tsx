@@ -9,15 +9,15 @@ import { SessionScreen } from "./session/SessionScreen";
 import { SettingsDialog } from "./settings/SettingsDialog";
 import { FolderDialog } from "./setup/FolderDialog";
 import { Home } from "./setup/Home";
-import { onShortcut } from "./shortcuts";
 import { DeleteDialog } from "./sidebar/DeleteDialog";
 import { Sidebar } from "./sidebar/Sidebar";
 import { useConnection } from "./state/connection";
 import { usePrefs } from "./state/prefs";
 import { useSessions } from "./state/sessions";
-import { useUi } from "./state/ui";
+import { dismissToast, useUi } from "./state/ui";
 import { useView } from "./state/view";
 import { IconButton } from "./ui/controls";
+import { Sentence } from "./ui/Sentence";
 
 const TOAST_MS = 5000;
 
@@ -36,11 +36,6 @@ export function App() {
     document.documentElement.lang = t.locale;
     document.title = `${waiting ? `(${waiting}) ` : ""}${state?.title ? `${state.title} · ` : ""}belay`;
   }, [theme, t, waiting, state?.title]);
-
-  useEffect(() => {
-    addEventListener("keydown", onShortcut);
-    return () => removeEventListener("keydown", onShortcut);
-  }, []);
 
   return (
     <div className="app">
@@ -80,11 +75,10 @@ function ConnectionBanner() {
 function Toast() {
   const t = useStrings();
   const toast = useUi((ui) => ui.toast);
-  const dismiss = () => useUi.setState({ toast: null });
 
   useEffect(() => {
     if (!toast || toast.error) return;
-    const timer = setTimeout(dismiss, TOAST_MS);
+    const timer = setTimeout(dismissToast, TOAST_MS);
     return () => clearTimeout(timer);
   }, [toast]);
 
@@ -92,8 +86,10 @@ function Toast() {
   return (
     <div className="toast" role={toast.error ? "alert" : "status"}>
       {toast.error ? <CircleAlert className="red" /> : <Info />}
-      <p>{toast.text}</p>
-      <IconButton icon={X} label={t.close} onClick={dismiss} />
+      <p>
+        <Sentence text={toast.text} />
+      </p>
+      <IconButton icon={X} label={t.close} onClick={dismissToast} />
     </div>
   );
 }

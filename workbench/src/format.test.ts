@@ -3,6 +3,7 @@ import { formatCost, formatDuration, revealHidden } from "./format";
 
 test("characters that could disguise a command are spelled out", () => {
   expect(revealHidden("ls\u202e\r\u200b 好\n\tx")).toBe("ls⟨U+202E⟩⟨U+000D⟩⟨U+200B⟩ 好\n\tx");
+  expect(revealHidden("a\u3164\u{e0100}")).toBe("a⟨U+3164⟩⟨U+E0100⟩");
 });
 
 test("durations carry over at their boundaries", () => {

@@ -1,3 +1,4 @@
+const OPENING_CHARS = 300;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export function formatTokens(tokens: number): string {
@@ -21,9 +22,14 @@ export function baseName(path: string): string {
   return path.split("/").findLast(Boolean) ?? path;
 }
 
+/** As much of a text as one clipped line can show. The browser would lay out all of it. */
+export function opening(text: string): string {
+  return text.slice(0, OPENING_CHARS);
+}
+
 /** Spells out characters that could hide or reorder part of a command. */
 export function revealHidden(text: string): string {
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (hidden) => {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\p{Zl}\p{Zp}]/gu, (hidden) => {
     return `⟨U+${hidden.codePointAt(0)!.toString(16).toUpperCase().padStart(4, "0")}⟩`;
   });
 }

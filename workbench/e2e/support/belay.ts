@@ -1,4 +1,4 @@
-import { execFile, execFileSync, spawn, type ChildProcess } from "node:child_process";
+import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import {
   existsSync,
@@ -12,7 +12,6 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { promisify } from "node:util";
 
 export const ROOT = resolve(import.meta.dirname, "../../..");
 export const BINARY = resolve(process.env.BELAY_BIN ?? join(ROOT, "target/debug/belay"));
@@ -36,8 +35,8 @@ export class Belay {
   }
 
   /** `extra` is TOML that starts inside `[model]`. */
-  configure(baseUrl: string, mode: string, extra = 'name = "scripted"'): void {
-    const model = `[model]\nprovider = "openai-compatible"\nbase_url = "${baseUrl}"\ncontext_window = 200000\n${extra}`;
+  configure(baseUrl: string, mode: string, extra = 'name = "scripted"', window = 200_000): void {
+    const model = `[model]\nprovider = "openai-compatible"\nbase_url = "${baseUrl}"\ncontext_window = ${window}\n${extra}`;
     writeFileSync(join(this.home, "config.toml"), `${model}\n\n[permissions]\nmode = "${mode}"\n`);
   }
 
@@ -63,10 +62,6 @@ export class Belay {
   read(path: string): string | null {
     const file = join(this.workspace, path);
     return existsSync(file) ? readFileSync(file, "utf8") : null;
-  }
-
-  async run(...args: string[]): Promise<void> {
-    await promisify(execFile)(BINARY, ["run", ...args], { cwd: this.workspace, env: this.env });
   }
 
   async start(): Promise<void> {

@@ -27,8 +27,8 @@ export class Workbench {
   }
 
   /** Starts belay in this permission mode, and picks the scratch folder. */
-  async open(mode = "auto", extraConfig?: string): Promise<void> {
-    this.belay.configure(this.model.url, mode, extraConfig);
+  async open(mode = "auto", extraConfig?: string, window?: number): Promise<void> {
+    this.belay.configure(this.model.url, mode, extraConfig, window);
     await this.belay.start();
     await this.page.goto(this.belay.url);
     await this.button(this.belay.workspace).click();

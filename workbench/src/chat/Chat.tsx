@@ -1,33 +1,48 @@
 import type { Item } from "@protocol";
 import { ArrowDown } from "lucide-react";
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState, type ReactNode } from "react";
 import { Virtualizer } from "virtua";
 import { useStrings } from "../i18n";
-import { standing } from "../state/timeline";
 import { attempt } from "../state/ui";
 import { loadOlder, useView } from "../state/view";
 import { IconButton } from "../ui/controls";
 import "./chat.css";
+import { Activity, LiveThinking } from "./live";
+import { Markdown, MarkdownPage } from "./Markdown";
 import { Row } from "./Row";
-import { Tail } from "./Tail";
+import { liveRows, loggedRows, type ChatRow } from "./rows";
 
 const NO_ITEMS: Item[] = [];
 const AT_END_PX = 32;
 const LOAD_AHEAD_PX = 1200;
+const FEWEST_ROWS = 30;
 /** A scroll this soon after a wheel, key or touch is the user's, and not the list settling. */
 const GESTURE_MS = 500;
 
-/** The plan tool's own row would only repeat the plan that follows it. */
-function worthARow(item: Item): boolean {
-  return !(item.kind === "tool" && item.tool === "plan" && item.result?.status === "ok");
+function content(row: ChatRow, last: boolean): ReactNode {
+  switch (row.kind) {
+    case "item":
+      return <Row item={row.item} last={last} />;
+    case "page":
+      return <MarkdownPage text={row.text} streaming={row.streaming} />;
+    case "reply":
+      return <Markdown text={row.text} streaming={row.streaming} />;
+    case "thinking":
+      return <LiveThinking />;
+    case "activity":
+      return <Activity />;
+  }
 }
 
 export function Chat() {
   const t = useStrings();
   const items = useView((view) => view.timeline?.items ?? NO_ITEMS);
   const prepended = useView((view) => view.prepended);
-  const rows = useMemo(() => [...standing(items).filter(worthARow), null], [items]);
-  const lastPrompt = rows.findLast((row) => row?.kind === "user")?.seq;
+  const thinks = useView((view) => Boolean(view.timeline?.live.thinking));
+  const liveText = useView((view) => view.timeline?.live.text ?? "");
+  const logged = useMemo(() => loggedRows(items), [items]);
+  const rows = useMemo(() => logged.concat(liveRows(thinks, liveText)), [logged, thinks, liveText]);
+  const lastPrompt = useMemo(() => items.findLast((item) => item.kind === "user")?.seq, [items]);
 
   const scroller = useRef<HTMLDivElement>(null);
   const pinned = useRef(true);
@@ -52,8 +67,9 @@ export function Chat() {
 
   // A rewind can hide a whole page, which leaves nothing to scroll.
   useEffect(() => {
-    if (rows.length < 30 || (!pinned.current && scroller.current?.scrollTop === 0)) attempt(loadOlder());
-  }, [rows]);
+    if (logged.length < FEWEST_ROWS || (!pinned.current && scroller.current?.scrollTop === 0))
+      attempt(loadOlder());
+  }, [logged]);
 
   function onScroll(timeStamp: number) {
     const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
@@ -82,9 +98,9 @@ export function Chat() {
         onPointerUp={() => (gesture.current.dragging = false)}
       >
         <Virtualizer data={rows} shift={prepended} itemSize={36} bufferSize={400}>
-          {(item, index) => (
-            <div key={item?.seq ?? "tail"} className={`row ${item ? `row-${item.kind}` : "row-tail"}`}>
-              {item ? <Row item={item} last={index === rows.length - 2} /> : <Tail />}
+          {(row) => (
+            <div key={row.key} className={`row row-${row.kind === "item" ? row.item.kind : row.kind}`}>
+              {content(row, row === logged.at(-1))}
             </div>
           )}
         </Virtualizer>

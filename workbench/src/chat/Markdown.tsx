@@ -1,13 +1,16 @@
 import { Component, memo, useDeferredValue, type ReactNode } from "react";
-import ReactMarkdown, { type Components } from "react-markdown";
+import ReactMarkdown, { type Components, type Options } from "react-markdown";
+import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkGfm from "remark-gfm";
 import { Code } from "../code/Code";
 import { host } from "../host";
 import { CopyButton } from "../ui/controls";
-import { splitBlocks, tooCostlyToParse } from "./blocks";
+import { LongText } from "../ui/LongText";
+import { PARSED_CHARS, soleCodeBlock, splitBlocks, tooCostlyToParse } from "./blocks";
 import "./markdown.css";
 
-const PLUGINS = [remarkGfm];
+// By default, "3~5 or 7~9" is struck through, and bold that ends in Chinese punctuation keeps its stars.
+const PLUGINS: Options["remarkPlugins"] = [[remarkGfm, { singleTilde: false }], remarkCjkFriendly];
 
 function Link({ href, children }: { href?: string; children: ReactNode }) {
   if (!href || !/^(https?:\/\/|mailto:)/i.test(href)) return <span title={href}>{children}</span>;
@@ -23,6 +26,18 @@ function Link({ href, children }: { href?: string; children: ReactNode }) {
     >
       {children}
     </a>
+  );
+}
+
+function CodeBlock({ code, language }: { code: string; language: string }) {
+  return (
+    <div className="code-block">
+      <div className="code-head">
+        <span className="clip">{language}</span>
+        <CopyButton text={code} />
+      </div>
+      <Code code={code} language={language} />
+    </div>
   );
 }
 
@@ -42,17 +57,17 @@ const COMPONENTS: Components = {
     const [content] = element.children;
     const code = content?.type === "text" ? content.value.replace(/\n$/, "") : "";
     const language = element.properties.className?.[0]?.replace("language-", "") ?? "";
-    return (
-      <div className="code-block">
-        <div className="code-head">
-          <span className="clip">{language}</span>
-          <CopyButton text={code} />
-        </div>
-        <Code code={code} language={language} />
-      </div>
-    );
+    return <CodeBlock code={code} language={language} />;
   },
 };
+
+function Plain({ text }: { text: string }) {
+  return (
+    <p className="plain">
+      <LongText text={text} />
+    </p>
+  );
+}
 
 /** Falls back to plain text when Markdown is too costly to parse, or nested too deeply to draw. */
 class Guarded extends Component<{ text: string }, { failed: boolean }> {
@@ -64,7 +79,9 @@ class Guarded extends Component<{ text: string }, { failed: boolean }> {
 
   render(): ReactNode {
     const { text } = this.props;
-    if (this.state.failed || tooCostlyToParse(text)) return <p className="plain">{text}</p>;
+    const code = soleCodeBlock(text);
+    if (code) return <CodeBlock {...code} />;
+    if (this.state.failed || tooCostlyToParse(text)) return <Plain text={text} />;
     return (
       <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
         {text}
@@ -75,13 +92,23 @@ class Guarded extends Component<{ text: string }, { failed: boolean }> {
 
 const Block = memo(Guarded);
 
-export function Markdown({ text, streaming }: { text: string; streaming?: boolean }) {
-  const shown = useDeferredValue(text);
+interface Props {
+  text: string;
+  streaming?: boolean;
+}
+
+export const Markdown = memo(function Markdown({ text, streaming }: Props) {
+  const blocks = streaming && text.length <= PARSED_CHARS ? splitBlocks(text) : [text];
   return (
     <div className="markdown">
-      {(streaming ? splitBlocks(shown) : [text]).map((block, index) => (
+      {blocks.map((block, index) => (
         <Block key={index} text={block} />
       ))}
     </div>
   );
+});
+
+/** Plain at first. A list mounts dozens of pages before it has measured one, and then drops most of them. */
+export function MarkdownPage(props: Props) {
+  return useDeferredValue(true, false) ? <Markdown {...props} /> : <Plain text={props.text} />;
 }

@@ -21,12 +21,16 @@ import { usePrefs } from "../state/prefs";
 import { attempt } from "../state/ui";
 import { useFold, useView } from "../state/view";
 import { Button, CopyButton, ErrorText, IconButton } from "../ui/controls";
+import { LongText } from "../ui/LongText";
 import { Sentence } from "../ui/Sentence";
 import { Fold } from "./Fold";
+import { Thinking } from "./live";
 import { Markdown } from "./Markdown";
-import { Thinking } from "./Tail";
 import { Output } from "./Output";
 import { ToolRow } from "./ToolRow";
+
+/** A longer prompt scrolls inside its bubble. */
+const LONG_PROMPT_CHARS = 2000;
 
 type Of<K extends Item["kind"]> = { item: Extract<Item, { kind: K }> };
 
@@ -35,7 +39,7 @@ export const Row = memo(function Row({ item, last }: { item: Item; last: boolean
     case "user":
       return <UserRow item={item} />;
     case "assistant":
-      return <AssistantRow item={item} />;
+      return <ThoughtRow item={item} />;
     case "tool":
       return <ToolRow call={item} />;
     case "plan":
@@ -56,6 +60,7 @@ export const Row = memo(function Row({ item, last }: { item: Item; last: boolean
 function UserRow({ item }: Of<"user">) {
   const t = useStrings();
   const rewindable = useView((view) => !item.steered && !view.timeline?.state.parent_id);
+  const long = item.text.length > LONG_PROMPT_CHARS;
   const rewind = (fork: boolean) => openRewind({ turnId: item.turn_id, fork });
   return (
     <>
@@ -70,7 +75,9 @@ function UserRow({ item }: Of<"user">) {
             <CornerDownRight /> {t.chat.steered}
           </small>
         )}
-        <p className="plain">{item.text}</p>
+        <p className={long ? "plain long" : "plain"} tabIndex={long ? 0 : undefined}>
+          <LongText text={item.text} />
+        </p>
         {item.attachments.map((name, index) => (
           <small key={index}>
             <Paperclip /> {name}
@@ -81,14 +88,9 @@ function UserRow({ item }: Of<"user">) {
   );
 }
 
-function AssistantRow({ item }: Of<"assistant">) {
+function ThoughtRow({ item }: Of<"assistant">) {
   const [open, toggle] = useFold(item.seq, false);
-  return (
-    <>
-      {item.thinking && <Thinking text={item.thinking} open={open} onToggle={toggle} />}
-      {item.text && <Markdown text={item.text} />}
-    </>
-  );
+  return <Thinking text={item.thinking} open={open} onToggle={toggle} />;
 }
 
 function PlanRow({ item }: Of<"plan">) {

@@ -15,9 +15,10 @@ import { useMemo, useState } from "react";
 import { Code } from "../code/Code";
 import { Patch, Stats } from "../code/Patch";
 import { patchLines } from "../code/lines";
-import { formatDuration } from "../format";
+import { formatDuration, revealHidden } from "../format";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
+import { useConnection } from "../state/connection";
 import { attempt, selectSession } from "../state/ui";
 import { useFold, useView } from "../state/view";
 import { Button, Spinner } from "../ui/controls";
@@ -45,6 +46,7 @@ export function ToolRow({ call }: { call: ToolCall }) {
   const output = useView((view) => view.timeline?.live.output[call_id]);
   const asking = useView((view) => view.timeline?.state.approvals.some((asked) => asked.call_id === call_id));
   const interrupted = useView((view) => view.timeline?.state.status === "needs_recovery");
+  const connected = useConnection((connection) => connection.server !== null);
   const running = !result && call.started_at !== null && !interrupted;
   const diff = result && !result.truncated ? result.diff : null;
   const [open, toggle] = useFold(call_id, Boolean(output ?? diff) || result?.status === "error");
@@ -68,10 +70,10 @@ export function ToolRow({ call }: { call: ToolCall }) {
     <>
       {running ? <Spinner /> : icon}
       {t.tools.get(tool) ?? tool.replace(/^mcp__/, "").replace("__", " / ")}
-      <code className="clip">{call.title}</code>
+      <code className="clip">{revealHidden(call.title)}</code>
       {diff && <DiffStats diff={diff} />}
       {badge && <span className={`badge ${badge[1]}`}>{badge[0]}</span>}
-      {running && <Elapsed since={call.started_at!} />}
+      {running && connected && <Elapsed since={call.started_at!} />}
       {result && result.duration_ms > 0 && <span className="meta">{formatDuration(result.duration_ms)}</span>}
     </>
   );
@@ -117,6 +119,8 @@ function Details({ call, liveOutput }: { call: ToolCall; liveOutput?: string }) 
   const input = readableInput(tool, whole?.input ?? call.input);
   const output = whole?.output ?? result?.output ?? liveOutput;
 
+  // The preview of long arguments has lost its middle.
+  const cut = input.language === "" || result?.truncated;
   const repeatsTitle = input.code === call.title && input.code.length <= SHORT_TITLE_CHARS;
 
   async function loadMore() {
@@ -130,11 +134,13 @@ function Details({ call, liveOutput }: { call: ToolCall; liveOutput?: string }) 
         <Patch patch={diff} path={call.title} />
       ) : (
         <>
-          {!(repeatsTitle && output !== undefined) && <Code {...input} />}
+          {!(repeatsTitle && output !== undefined) && (
+            <Code code={revealHidden(input.code)} language={input.language} />
+          )}
           {output !== undefined && <Output text={output} tail={!result} />}
         </>
       )}
-      {(whole ? whole.next_offset !== null : result?.truncated) && (
+      {(whole ? whole.next_offset !== null : result && cut) && (
         <Button tone="quiet" className="more" onClick={() => attempt(loadMore())}>
           {t.chat.showMore}
         </Button>

@@ -1,6 +1,7 @@
 import { useMemo, type ReactNode } from "react";
 import { VList } from "virtua";
 import { revealHidden } from "../format";
+import { LongText } from "../ui/LongText";
 import "./code.css";
 import { highlight, languageOf } from "./highlight";
 import { patchLines, type PatchLine } from "./lines";
@@ -34,11 +35,12 @@ interface LineProps {
 
 export function Line({ lines, index, path, gutter }: LineProps) {
   const line = lines[index]!;
+  const code = colour(lines, index, path);
   return (
     <div className={`line ${line.kind}`}>
       {gutter ?? <span className="line-number">{line.number}</span>}
       <span className="line-sign">{SIGNS[line.kind]}</span>
-      <code>{colour(lines, index, path)}</code>
+      <code>{typeof code === "string" ? <LongText text={code} /> : code}</code>
     </div>
   );
 }

@@ -5,7 +5,7 @@ const lowlight = createLowlight(common);
 type Node = ReturnType<typeof lowlight.highlight>["children"][number];
 
 /** Longer code is shown plain, since some grammars take quadratic time. */
-const HIGHLIGHT_CHARS = 20_000;
+export const HIGHLIGHT_CHARS = 20_000;
 
 export function languageOf(path: string): string {
   return path.split(/[./]/).at(-1) ?? "";

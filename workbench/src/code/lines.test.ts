@@ -21,3 +21,9 @@ test("a file with CRLF endings reads as a clean one", () => {
 test("a patch that was cut short hides nothing", () => {
   expect(patchLines(`${HEAD}@@ -1,9 +1,9 @@\n-a\n+b`).map((line) => line.text)).toContain("+b");
 });
+
+test("a rename shows only what its title does not say", () => {
+  const patch =
+    "diff --git a/f b/g\nold mode 100644\nnew mode 100755\nsimilarity index 100%\nrename from f\nrename to g\n";
+  expect(patchLines(patch).map((line) => line.text)).toEqual(["old mode 100644", "new mode 100755"]);
+});

@@ -7,6 +7,9 @@ export interface PatchLine {
   number?: number;
 }
 
+const REPEATS_THE_TITLE =
+  /^(diff --git|index|similarity index|rename from|rename to|(new|deleted) file mode) /;
+
 function hunksOf(patch: string): StructuredPatchHunk[] {
   try {
     return parsePatch(patch).flatMap((file) => file.hunks);
@@ -15,14 +18,13 @@ function hunksOf(patch: string): StructuredPatchHunk[] {
   }
 }
 
-/** A patch that does not parse, such as a preview cut short, is shown as it is, so nothing is hidden. */
+/** A patch that does not parse, such as a preview cut short, is shown as text, so no change is hidden. */
 export function patchLines(patch: string): PatchLine[] {
   const hunks = hunksOf(patch);
-  if (hunks.length === 0)
-    return patch
-      .trimEnd()
-      .split("\n")
-      .map((text) => ({ kind: "note", text }));
+  if (hunks.length === 0) {
+    const lines = patch.trimEnd().split("\n");
+    return lines.filter((text) => !REPEATS_THE_TITLE.test(text)).map((text) => ({ kind: "note", text }));
+  }
 
   return hunks.flatMap((hunk, index) => {
     let { oldStart: before, newStart: after } = hunk;

@@ -1,21 +1,23 @@
 import type { SessionState, WorkspaceInfo } from "@protocol";
-import { ArrowUp, FileText, ImagePlus, Square, X } from "lucide-react";
-import { useRef, useState, type KeyboardEvent } from "react";
+import { ArrowUp, ImagePlus, Square } from "lucide-react";
+import { useEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent } from "react";
 import { flushSync } from "react-dom";
 import Textarea from "react-textarea-autosize";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
 import { composing, KEYS } from "../shortcuts";
-import { editDraft, useDraft } from "../state/drafts";
-import { attempt } from "../state/ui";
+import { EDITABLE_CHARS, editDraft, takeMessage, useDraft } from "../state/drafts";
+import { attempt, dismissToast, useUi } from "../state/ui";
+import { useView } from "../state/view";
 import { Button, IconButton } from "../ui/controls";
+import { Attachments } from "./Attachments";
 import { complete, triggerAt } from "./completion";
 import "./composer.css";
-import { IMAGE_TYPES, readImage } from "./images";
+import { attachImages, IMAGE_TYPES } from "./images";
 import { Meter } from "./Meter";
 import { ModelPicker, ModePicker } from "./pickers";
 import { send } from "./send";
-import { useSuggestions } from "./useSuggestions";
+import { Suggestions, useSuggestions } from "./Suggestions";
 
 /** Without `state`, it starts a new session. */
 export function Composer({ state, workspace }: { state?: SessionState; workspace?: WorkspaceInfo }) {
@@ -23,6 +25,9 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
   const sessionId = state?.session_id ?? null;
   const text = useDraft(sessionId, "text");
   const images = useDraft(sessionId, "images");
+  const pastes = useDraft(sessionId, "pastes");
+  const shell = useUi((ui) => ui.shells[sessionId ?? ""]);
+  const compacting = useView((view) => view.timeline?.live.compacting);
   const input = useRef<HTMLTextAreaElement>(null);
   const filePicker = useRef<HTMLInputElement>(null);
   /** Null while suggestions are dismissed. */
@@ -31,16 +36,18 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
   const [creating, setCreating] = useState(false);
 
   const trigger = caret === null ? null : triggerAt(text, caret);
-  const suggestions = useSuggestions(trigger, workspace, sessionId !== null);
+  const folder = state?.worktree?.path ?? workspace?.path;
+  const suggestions = useSuggestions(trigger, folder, workspace?.skills ?? [], sessionId !== null);
   const chosen = suggestions[Math.min(active, suggestions.length - 1)];
   const busy = state?.status === "running" || state?.status === "needs_approval";
-  const ready = (text.trim() !== "" || images.length > 0) && !creating;
+  const stoppable = busy || Boolean(shell ?? compacting);
+  const ready = (text.trim() !== "" || images.length + pastes.length > 0) && !creating;
 
   function submit(steer: boolean) {
     if (!ready) return;
-    editDraft(sessionId, () => ({ text: "", images: [] }));
+    dismissToast();
     setCreating(!sessionId);
-    attempt(send(sessionId, text.trim(), images, steer && busy).finally(() => setCreating(false)));
+    attempt(send(sessionId, takeMessage(sessionId), steer && busy).finally(() => setCreating(false)));
     input.current?.focus();
   }
 
@@ -55,15 +62,19 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
     setCaret(null);
   }
 
-  function attach(files: FileList | null) {
-    for (const file of files ?? []) {
-      attempt(
-        readImage(file).then((image) =>
-          editDraft(sessionId, (draft) => ({ images: [...draft.images, image] })),
-        ),
-      );
-    }
+  function onPaste(event: ClipboardEvent) {
+    const pasted = event.clipboardData.getData("text/plain");
+    if (!pasted) attachImages(sessionId, event.clipboardData.files);
+    if (pasted.length <= EDITABLE_CHARS) return;
+    event.preventDefault();
+    editDraft(sessionId, ({ pastes }) => ({ pastes: [...pastes, pasted] }));
   }
+
+  useEffect(() => {
+    const onDrop = (event: DragEvent) => attachImages(sessionId, event.dataTransfer?.files);
+    addEventListener("drop", onDrop);
+    return () => removeEventListener("drop", onDrop);
+  }, [sessionId]);
 
   function onKeyDown(event: KeyboardEvent) {
     if (composing(event.nativeEvent)) return;
@@ -75,57 +86,15 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
       accept(chosen.value);
     else if (chosen && event.key === "Escape") setCaret(null);
     else if (enter) submit(event.ctrlKey || event.metaKey);
-    else if (busy && event.key === "Escape" && !event.repeat) stop();
+    else if (stoppable && event.key === "Escape" && !event.repeat) stop();
     else return;
     event.preventDefault();
   }
 
   return (
-    <div
-      className="composer"
-      onDragOver={(event) => event.dataTransfer.types.includes("Files") && event.preventDefault()}
-      onDrop={(event) => {
-        if (event.dataTransfer.files.length > 0) event.preventDefault();
-        attach(event.dataTransfer.files);
-      }}
-    >
-      {chosen && (
-        <ul className="popup suggestions" id="suggestions" role="listbox" aria-label={t.suggestions}>
-          {suggestions.map((suggestion, index) => (
-            <li
-              key={suggestion.value}
-              id={`suggestion-${index}`}
-              role="option"
-              aria-selected={suggestion === chosen}
-              ref={
-                suggestion === chosen
-                  ? (option) => void option?.scrollIntoView({ block: "nearest" })
-                  : undefined
-              }
-              onMouseDown={(event) => event.preventDefault()}
-              onClick={() => accept(suggestion.value)}
-            >
-              {trigger?.kind === "file" && <FileText />}
-              <span>{trigger?.kind === "file" ? suggestion.value : `/${suggestion.value}`}</span>
-              <small className="clip">{suggestion.hint}</small>
-            </li>
-          ))}
-        </ul>
-      )}
-      {images.length > 0 && (
-        <div className="thumbnails">
-          {images.map((image, index) => (
-            <div key={index}>
-              <img src={`data:${image.media_type};base64,${image.data}`} alt={t.image(index + 1)} />
-              <IconButton
-                icon={X}
-                label={t.removeImage}
-                onClick={() => editDraft(sessionId, () => ({ images: images.toSpliced(index, 1) }))}
-              />
-            </div>
-          ))}
-        </div>
-      )}
+    <div className="composer">
+      {chosen && <Suggestions suggestions={suggestions} chosen={chosen} onAccept={accept} />}
+      <Attachments sessionId={sessionId} />
       <Textarea
         id="composer"
         ref={input}
@@ -147,7 +116,7 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
         onSelect={({ currentTarget }) => setCaret((before) => before && currentTarget.selectionStart)}
         onBlur={() => setCaret(null)}
         onKeyDown={onKeyDown}
-        onPaste={({ clipboardData }) => !clipboardData.getData("text/plain") && attach(clipboardData.files)}
+        onPaste={onPaste}
       />
       <div className="composer-bar">
         <input
@@ -157,7 +126,7 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
           multiple
           accept={IMAGE_TYPES.join()}
           onChange={({ target }) => {
-            attach(target.files);
+            attachImages(sessionId, target.files);
             target.value = "";
           }}
         />
@@ -171,10 +140,10 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
             {t.steer}
           </Button>
         )}
-        {busy && (
+        {stoppable && (
           <IconButton className="round stop" icon={Square} label={t.stop} keys={KEYS.stop} onClick={stop} />
         )}
-        {(!busy || ready) && (
+        {(!stoppable || ready) && (
           <IconButton
             className="round"
             icon={ArrowUp}

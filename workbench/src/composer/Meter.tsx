@@ -52,7 +52,9 @@ function Breakdown({ state }: { state: SessionState }) {
         </span>
       </h2>
       <ErrorText>{context.error}</ErrorText>
-      {context.data?.parts.map((part) => fact(part.name, formatTokens(part.tokens)))}
+      {context.data?.parts.map((part) =>
+        fact(t.parts.get(part.name) ?? part.name, formatTokens(part.tokens)),
+      )}
       <h2>
         {t.session} <span>{usage.cost_usd === null ? t.noPrice : formatCost(usage.cost_usd)}</span>
       </h2>

@@ -1,5 +1,6 @@
 import type { QueuedInput, SessionState } from "@protocol";
 import { Clock, CornerDownRight, Pencil } from "lucide-react";
+import { opening } from "../format";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
 import { giveBack } from "../state/drafts";
@@ -13,7 +14,7 @@ export function Queue({ state }: { state: SessionState }) {
 
   async function takeBack({ turn_id, text }: QueuedInput) {
     await rpc.call("turn.withdraw", { session_id, turn_id });
-    giveBack(session_id, text);
+    giveBack(session_id, { text });
   }
 
   return (
@@ -21,7 +22,7 @@ export function Queue({ state }: { state: SessionState }) {
       {queued.map((input, index) => (
         <li key={input.turn_id}>
           {input.steer ? <CornerDownRight /> : <Clock />}
-          <span className="clip grow">{input.text}</span>
+          <span className="clip grow">{opening(input.text)}</span>
           <small>{input.steer ? t.steering : t.queued}</small>
           {index === 0 && state.status === "idle" && (
             <Button className="link" onClick={() => attempt(rpc.call("turn.continue", { session_id }))}>

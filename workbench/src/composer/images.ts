@@ -1,10 +1,17 @@
 import type { Image } from "@protocol";
 import { strings } from "../i18n";
+import { editDraft } from "../state/drafts";
+import { attempt } from "../state/ui";
 
 export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const IMAGE_MB = 20;
 
-export function readImage(file: File): Promise<Image> {
+export function attachImages(sessionId: string | null, files?: FileList | null): void {
+  const add = (image: Image) => editDraft(sessionId, ({ images }) => ({ images: [...images, image] }));
+  for (const file of files ?? []) attempt(readImage(file).then(add));
+}
+
+function readImage(file: File): Promise<Image> {
   return new Promise((resolve, reject) => {
     if (!IMAGE_TYPES.includes(file.type)) throw new Error(strings().composer.notAnImage(file.name));
     if (file.size > IMAGE_MB << 20) throw new Error(strings().composer.imageTooLarge(file.name, IMAGE_MB));

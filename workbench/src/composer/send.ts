@@ -1,10 +1,10 @@
-import type { Image, SessionConfigure } from "@protocol";
+import type { SessionConfigure } from "@protocol";
 import { strings } from "../i18n";
 import type { Strings } from "../i18n/en";
 import { rpc } from "../rpc/client";
 import { newTask } from "../shortcuts";
 import { openRewind } from "../session/openRewind";
-import { giveBack } from "../state/drafts";
+import { giveBack, paragraphs, takeMessage, type Message } from "../state/drafts";
 import { usePrefs } from "../state/prefs";
 import { selectSession, showDialog, useUi } from "../state/ui";
 import { followed } from "../state/view";
@@ -13,6 +13,8 @@ export type CommandName = keyof Strings["commands"];
 
 interface Command {
   needsSession: boolean;
+  /** What the words after its name are. By default, the start of the next draft. */
+  rest?: "prompt" | "argument";
   run(sessionId: string | null, argument: string): unknown;
 }
 
@@ -20,13 +22,12 @@ export const COMMANDS: Record<CommandName, Command> = {
   new: { needsSession: true, run: newTask },
   plan: {
     needsSession: false,
-    async run(sessionId, prompt) {
-      await configure(sessionId, { mode: "read-only" });
-      if (prompt) await rpc.call("turn.start", { session_id: sessionId ?? (await createSession()), prompt });
-    },
+    rest: "prompt",
+    run: (sessionId) => configure(sessionId, { mode: "read-only" }),
   },
   compact: {
     needsSession: true,
+    rest: "argument",
     run: (sessionId, focus) =>
       rpc.call("session.compact", { session_id: sessionId!, focus: focus || undefined }),
   },
@@ -38,7 +39,7 @@ export const COMMANDS: Record<CommandName, Command> = {
 
 export async function fork(session_id: string, turn_id?: number, prompt = ""): Promise<void> {
   const branch = await rpc.call("session.fork", { session_id, turn_id });
-  giveBack(branch.session_id, prompt);
+  giveBack(branch.session_id, { text: prompt });
   selectSession(branch.session_id);
 }
 
@@ -55,6 +56,7 @@ async function createSession(): Promise<string> {
   const { worktree, options } = useUi.getState();
   const workspace = usePrefs.getState().workspace ?? "";
   const { session_id } = await rpc.call("session.create", { workspace, worktree, options });
+  if (useUi.getState().sessionId === null) giveBack(session_id, takeMessage(null));
   // A wider mode is a choice for one task, and never a silent default for the next.
   useUi.setState((ui) => ({ sessionId: ui.sessionId ?? session_id, options: {}, worktree: false }));
   await followed();
@@ -69,29 +71,29 @@ async function runShell(session_id: string, command: string): Promise<void> {
 }
 
 /** Runs a command, a `!` shell line or a prompt. If that fails, the composer gets it all back. */
-export async function send(
-  sessionId: string | null,
-  text: string,
-  images: Image[],
-  steer: boolean,
-): Promise<void> {
+export async function send(sessionId: string | null, message: Message, steer: boolean): Promise<void> {
   let session_id = sessionId;
+  const { pastes, images } = message;
+  const text = message.text.trim();
+  const [, name = "", rest = ""] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name as CommandName] : undefined;
+  const prompt = paragraphs(command ? rest : text, ...pastes);
   try {
-    const [, name = "", argument = ""] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
-    if (Object.hasOwn(COMMANDS, name)) {
-      const command = COMMANDS[name as CommandName];
+    if (command) {
       if (command.needsSession && !session_id) throw new Error(strings().composer.needsSession(name));
-      await command.run(session_id, argument.trim());
-    } else {
-      session_id ??= await createSession();
-      if (!text.startsWith("!")) {
-        return void (await rpc.call("turn.start", { session_id, prompt: text, images, steer }));
-      }
-      await runShell(session_id, text.slice(1).trim());
+      await command.run(session_id, rest);
+      if (!command.rest) return giveBack(useUi.getState().sessionId, { ...message, text: rest });
+      if (command.rest === "argument" || !prompt) return giveBack(session_id, { pastes, images });
     }
-    giveBack(session_id, "", images);
+    session_id ??= await createSession();
+    if (text.startsWith("!")) {
+      await runShell(session_id, text.slice(1).trim());
+      giveBack(session_id, { pastes, images });
+    } else {
+      await rpc.call("turn.start", { session_id, prompt, images, steer });
+    }
   } catch (error) {
-    giveBack(session_id, text, images);
+    giveBack(session_id, message);
     throw error;
   }
 }

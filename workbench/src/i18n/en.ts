@@ -13,7 +13,8 @@ export const en = {
     },
     notConnected: "Not connected to belay. Try again once the connection is back.",
     lost: "The connection to belay closed before it answered.",
-    tooLarge: (mb: number) => `This message is over the limit of ${mb} MB. Shorten it, or remove an image.`,
+    tooLarge: (mb: number) =>
+      `This message is over the limit of ${mb} MB. Shorten it, or remove an attachment.`,
   },
   keys: {
     newTask: "New task",
@@ -86,6 +87,8 @@ export const en = {
     delete: "Delete session",
     confirmDelete: "Delete",
     deleteEffect: "Its history is deleted for good. Your files stay as they are.",
+    keptByForks: (forks: number) =>
+      `Deleted. Its log stays on disk until you also delete the ${count(forks, "fork")} made from it.`,
     noModel: "No model yet",
     sandbox: (name: string) => `Sandbox: ${name}`,
     age(minutes: number): string {
@@ -150,6 +153,8 @@ export const en = {
     attach: "Attach images",
     image: (n: number) => `Image ${n}`,
     removeImage: "Remove image",
+    pasted: (characters: string) => `Pasted text, ${characters} characters`,
+    removePaste: "Remove the pasted text",
     otherModel: "Other models and providers…",
     notAnImage: (name: string) => `${name} is not a PNG, JPEG, GIF or WebP image. Attach other files with @.`,
     imageTooLarge: (name: string, mb: number) => `${name} is over the limit of ${mb} MB. Scale it down.`,
@@ -158,6 +163,8 @@ export const en = {
   meter: {
     title: "Context and cost",
     context: "Context",
+    /** By the name that belay gives a part, which is already English. */
+    parts: new Map<string, string>(),
     session: "This session",
     noPrice: "Price unknown",
     input: "Input",
@@ -253,7 +260,8 @@ export const en = {
       fork: (turns: number) =>
         `Starts a new session without the last ${count(turns, "turn")}. This session and the files stay as they are.`,
     },
-    revertEffect: "The conversation and all other files stay as they are. You can undo this.",
+    revertEffect:
+      "Takes back what the agent did to it, from this turn on. Your own edits and the conversation stay. You can undo this.",
     byTools: "Files",
     duringCommands: "Changed while a command ran, so perhaps by you",
     noFiles: "No file changes.",

@@ -24,10 +24,12 @@ interface Props {
   sessionId: string;
   /** The turn to before which a file can be reverted. */
   revertTo?: number;
+  /** What the agent changed since then. The user's own work is never offered for discarding. */
+  revertible?: FileDiff[];
 }
 
 /** All files in one virtual list, so that the page holds only the lines in view. */
-export function DiffList({ diff, sessionId, revertTo }: Props) {
+export function DiffList({ diff, sessionId, revertTo, revertible }: Props) {
   const t = useStrings().diff;
   const [folded, setFolded] = useState<string[]>([]);
   const files = useMemo(
@@ -45,6 +47,23 @@ export function DiffList({ diff, sessionId, revertTo }: Props) {
     return rows.concat(diff.untracked.map((path) => ({ kind: "untracked", path })));
   }, [diff, files, folded]);
 
+  const namesByPath = useMemo(() => {
+    const names = revertible?.map((file) => [file.path, file.old_path ?? []].flat()) ?? [];
+    return new Map(names.flatMap((both) => both.map((path) => [path, both])));
+  }, [revertible]);
+
+  function revertButton(path: string) {
+    const only = namesByPath.get(path);
+    if (!only || revertTo === undefined) return null;
+    return (
+      <IconButton
+        icon={Undo2}
+        label={t.revert(path)}
+        onClick={() => openRewind({ turnId: revertTo, only })}
+      />
+    );
+  }
+
   function header(file: FileDiff) {
     const { path } = file;
     const open = !folded.includes(path);
@@ -61,13 +80,7 @@ export function DiffList({ diff, sessionId, revertTo }: Props) {
             <Stats added={file.added} removed={file.removed} />
           )}
         </button>
-        {revertTo !== undefined && (
-          <IconButton
-            icon={Undo2}
-            label={t.revert(path)}
-            onClick={() => openRewind({ turnId: revertTo, only: [path, file.old_path ?? []].flat() })}
-          />
-        )}
+        {revertButton(path)}
       </div>
     );
   }
@@ -88,9 +101,10 @@ export function DiffList({ diff, sessionId, revertTo }: Props) {
             );
           case "untracked":
             return (
-              <code key={`untracked ${row.path}`} className="untracked clip">
-                {revealHidden(row.path)}
-              </code>
+              <div key={`untracked ${row.path}`} className="untracked">
+                <code className="clip grow">{revealHidden(row.path)}</code>
+                {revertButton(row.path)}
+              </div>
             );
         }
       }}

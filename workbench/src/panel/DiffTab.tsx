@@ -22,8 +22,8 @@ export function DiffTab({ state }: { state: SessionState }) {
 
   const turns = useQuery("turn.list", { session_id }, change).data?.turns.filter((turn) => !turn.rewound);
   const turn_id = scope === "turn" ? turns?.at(-1)?.turn_id : undefined;
-  const ofSession = scope === "session" || turn_id !== undefined;
-  const own = useQuery("session.diff", ofSession ? { session_id, turn_id } : null, change);
+  const waitsForTurn = scope === "turn" && turn_id === undefined;
+  const own = useQuery("session.diff", waitsForTurn ? null : { session_id, turn_id }, change);
   const workspace = state.worktree?.path ?? state.workspace;
   const uncommitted = useQuery("workspace.diff", scope === "uncommitted" ? { workspace } : null, change);
   const { data: diff, error } = scope === "uncommitted" ? uncommitted : own;
@@ -52,7 +52,8 @@ export function DiffTab({ state }: { state: SessionState }) {
           key={scope}
           diff={diff}
           sessionId={session_id}
-          revertTo={ofSession ? (turn_id ?? turns?.[0]?.turn_id) : undefined}
+          revertTo={turn_id ?? turns?.[0]?.turn_id}
+          revertible={own.data?.files}
         />
       )}
       <SendComments session_id={session_id} />

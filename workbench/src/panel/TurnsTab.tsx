@@ -1,7 +1,7 @@
 import type { SessionState } from "@protocol";
 import { GitFork, History, Undo2 } from "lucide-react";
 import { VList } from "virtua";
-import { formatCost } from "../format";
+import { formatCost, opening } from "../format";
 import { useStrings } from "../i18n";
 import { useQuery } from "../rpc/useQuery";
 import { openRewind } from "../session/openRewind";
@@ -19,7 +19,7 @@ export function TurnsTab({ state }: { state: SessionState }) {
       {({ turn_id: turnId, prompt, started_at, status, usage, changed_files, rewound }) => (
         <div key={turnId} className="turn">
           <div className="grow">
-            <p className="clip">{rewound ? <s>{prompt}</s> : prompt}</p>
+            <p className="clip">{rewound ? <s>{opening(prompt)}</s> : opening(prompt)}</p>
             <small>
               {[
                 time.format(started_at),

@@ -1,10 +1,11 @@
 import type { PatchLine } from "../code/lines";
+import { opening } from "../format";
 import type { LineComment } from "../state/drafts";
 
 export type Anchor = Omit<LineComment, "text">;
 
 export function anchorOf(path: string, line: PatchLine): Anchor {
-  return { path, line: line.number ?? 0, removed: line.kind === "removed", code: line.text };
+  return { path, line: line.number ?? 0, removed: line.kind === "removed", code: opening(line.text) };
 }
 
 export function sameAnchor(a: Anchor, b: Anchor): boolean {

@@ -17,6 +17,16 @@ export interface Listener {
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 3000;
 
+/** belay's own refusal, as against a failure to reach it. */
+export class Refusal extends Error {
+  readonly code: number;
+
+  constructor({ message, code }: RpcError) {
+    super(message);
+    this.code = code;
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -40,7 +50,7 @@ export class Client {
       const line = JSON.stringify({ jsonrpc: "2.0", id, method, params });
       const limit = this.server?.max_message_bytes ?? Infinity;
       if (new Blob([line]).size > limit) throw new Error(strings().connection.tooLarge(limit >> 20));
-      this.pending.set(id, { resolve: resolve, reject });
+      this.pending.set(id, { resolve, reject });
       this.link.send(line);
     });
   }
@@ -80,7 +90,7 @@ export class Client {
     if ("method" in message) return listener.notified(message);
     const request = this.pending.get(message.id);
     this.pending.delete(message.id);
-    if (message.error) request?.reject(new Error(message.error.message));
+    if (message.error) request?.reject(new Refusal(message.error));
     else request?.resolve(message.result);
   }
 

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { useConnection } from "../state/connection";
 import { messageOf, rpc, type Method, type Params, type Result } from "./client";
 
@@ -10,7 +10,10 @@ export interface Query<T> {
   latest?: T;
 }
 
-/** Asks again when `refresh` changes, after a reconnection, and after `invalidate`. Null asks nothing. */
+/**
+ * Asks again when `refresh` changes, after a reconnection, and after `invalidate`. Null asks nothing.
+ * One question is open at a time, so changes that come faster than answers never pile up.
+ */
 export function useQuery<M extends Method>(
   method: M,
   params: Params<M> | null,
@@ -19,14 +22,18 @@ export function useQuery<M extends Method>(
   const epoch = useConnection((connection) => (connection.server ? connection.epoch : null));
   const key = params && JSON.stringify(params);
   const [answer, setAnswer] = useState<{ key: string; data?: Result<M>; error?: string }>();
+  const queue = useRef(Promise.resolve());
 
   useEffect(() => {
     if (key === null || epoch === null) return;
     let wanted = true;
-    rpc.call(method, JSON.parse(key) as Params<M>).then(
-      (data) => wanted && setAnswer({ key, data }),
-      (error) => wanted && setAnswer({ key, error: messageOf(error) }),
-    );
+    queue.current = queue.current.then(async () => {
+      try {
+        if (wanted) setAnswer({ key, data: await rpc.call(method, JSON.parse(key) as Params<M>) });
+      } catch (error) {
+        if (wanted) setAnswer({ key, error: messageOf(error) });
+      }
+    });
     return () => void (wanted = false);
   }, [method, key, epoch, refresh]);
 

@@ -134,6 +134,8 @@ export function Approvals({ state }: { state: SessionState }) {
             onKeyDown={(event) => {
               event.stopPropagation();
               if (composing(event.nativeEvent)) return;
+              // The focus is about to move to the composer, which would get the key.
+              if (event.key === "Enter") event.preventDefault();
               if (event.key === "Enter" && open) respond("deny", feedback.text || undefined);
               if (event.key === "Escape") {
                 setFeedback(undefined);

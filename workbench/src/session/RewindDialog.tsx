@@ -1,6 +1,8 @@
 import type { RewindFile, RewindScope, SessionState } from "@protocol";
 import { useState } from "react";
+import { Virtualizer } from "virtua";
 import { fork } from "../composer/send";
+import { revealHidden } from "../format";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
 import { useQuery } from "../rpc/useQuery";
@@ -8,6 +10,7 @@ import { giveBack } from "../state/drafts";
 import { showDialog, type RewindRequest } from "../state/ui";
 import { Button, Choices, ErrorText, Notes } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
+import { LongText } from "../ui/LongText";
 import { useAction } from "../ui/useAction";
 
 type Way = RewindScope | "fork";
@@ -32,7 +35,7 @@ export function RewindDialog({ state, request }: { state: SessionState; request:
     if (params) {
       const kept = except.length > 0 && way !== "conversation" ? except : undefined;
       const report = await rpc.call("session.rewind", { ...params, except: kept });
-      if (report.conversation && report.prompt) giveBack(session_id, report.prompt);
+      if (report.conversation && report.prompt) giveBack(session_id, { text: report.prompt });
     } else {
       await fork(session_id, turn?.turn_id, turn?.prompt);
     }
@@ -43,13 +46,13 @@ export function RewindDialog({ state, request }: { state: SessionState; request:
     shown.length > 0 && (
       <>
         <h3>{title}</h3>
-        <ul className="card files">
-          {shown.map((file) => {
-            const untouched = file.action === "conflict" || file.action === "not_covered";
-            const included = !untouched && !except.includes(file.path);
-            return (
-              <li key={file.path}>
-                <label>
+        <div className="card files">
+          <Virtualizer data={shown} itemSize={35}>
+            {(file) => {
+              const untouched = file.action === "conflict" || file.action === "not_covered";
+              const included = !untouched && !except.includes(file.path);
+              return (
+                <label key={file.path}>
                   <input
                     type="checkbox"
                     checked={included}
@@ -58,13 +61,13 @@ export function RewindDialog({ state, request }: { state: SessionState; request:
                       setExcept(included ? [...except, file.path] : except.filter((p) => p !== file.path))
                     }
                   />
-                  <code className="grow">{file.path}</code>
+                  <code className="grow">{revealHidden(file.path)}</code>
                   <span className={untouched ? "badge amber" : "badge"}>{t.actions[file.action]}</span>
                 </label>
-              </li>
-            );
-          })}
-        </ul>
+              );
+            }}
+          </Virtualizer>
+        </div>
       </>
     );
 
@@ -81,7 +84,11 @@ export function RewindDialog({ state, request }: { state: SessionState; request:
         </Button>
       }
     >
-      {turn && <blockquote className="quote">{turn.prompt}</blockquote>}
+      {turn && (
+        <blockquote className="quote">
+          <LongText text={turn.prompt} />
+        </blockquote>
+      )}
       {!only && (
         <Choices
           label={t.what}

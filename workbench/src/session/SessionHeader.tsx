@@ -61,7 +61,7 @@ export function SessionHeader({ state }: { state: SessionState }) {
               onSelect={() => attempt(rpc.call("worktree.remove", { session_id }))}
             />
           )}
-          {state.owner === "this_server" && state.status === "idle" && (
+          {state.owner === "this_server" && state.status !== "running" && (
             <MenuItem
               icon={LogOut}
               {...t.header.close}

@@ -17,9 +17,11 @@ import { Recovery, Repair } from "./Recovery";
 import "./session.css";
 import { SessionHeader } from "./SessionHeader";
 
+const STORAGE_ERROR = -32005;
+
 export function SessionScreen({ workspace }: { workspace?: WorkspaceInfo }) {
   const state = useView((view) => view.timeline?.state);
-  const error = useView((view) => view.error);
+  const refusal = useView((view) => view.refusal);
   const sessionId = useUi((ui) => ui.sessionId)!;
   const panel = usePrefs((prefs) => prefs.panel);
 
@@ -33,10 +35,10 @@ export function SessionScreen({ workspace }: { workspace?: WorkspaceInfo }) {
     return (
       <>
         <TitleBar />
-        {error && (
+        {refusal && (
           <div className="dock">
-            <ErrorText>{error}</ErrorText>
-            <Repair onRepair={() => attempt(repair())} />
+            <ErrorText>{refusal.message}</ErrorText>
+            {refusal.code === STORAGE_ERROR && <Repair onRepair={() => attempt(repair())} />}
           </div>
         )}
       </>
@@ -44,18 +46,16 @@ export function SessionScreen({ workspace }: { workspace?: WorkspaceInfo }) {
   }
   return (
     <div className="session">
-      <div className="conversation">
-        <SessionHeader state={state} />
-        <Chat />
-        <div className="dock">
-          <ErrorText>{error}</ErrorText>
-          {state.status === "damaged" && <Repair onRepair={() => attempt(repair())} />}
-          {state.parent_id ? (
-            <BackToParent parentId={state.parent_id} />
-          ) : (
-            <Controls state={state} workspace={workspace} />
-          )}
-        </div>
+      <SessionHeader state={state} />
+      <Chat />
+      <div className="dock">
+        <ErrorText>{refusal?.message}</ErrorText>
+        {state.status === "damaged" && <Repair onRepair={() => attempt(repair())} />}
+        {state.parent_id ? (
+          <BackToParent parentId={state.parent_id} />
+        ) : (
+          <Controls state={state} workspace={workspace} />
+        )}
       </div>
       {panel && <Panel tab={panel} state={state} />}
     </div>

@@ -5,6 +5,7 @@ import { baseName, revealHidden } from "../format";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
 import { ModelForm } from "../settings/ModelForm";
+import { useSettings } from "../settings/useSettings";
 import { invalidate } from "../state/connection";
 import { usePrefs } from "../state/prefs";
 import { attempt, useUi } from "../state/ui";
@@ -86,9 +87,12 @@ export function TrustStep({ workspace }: { workspace: WorkspaceInfo }) {
 
 export function ModelStep({ workspace }: { workspace: WorkspaceInfo }) {
   const t = useStrings().setup;
+  const { settings } = useSettings(workspace.path);
+  // Until a provider is picked, the form says all that the error would.
+  const picked = settings?.text("model.provider") || settings?.overriddenBy("model.provider");
   return (
     <Step title={t.modelTitle} lead={t.modelLead}>
-      {workspace.provider && workspace.model_error && <Notes lines={[workspace.model_error]} />}
+      {picked && workspace.model_error && <Notes lines={[workspace.model_error]} />}
       <ModelForm workspace={workspace.path} submitLabel={t.continue} />
       <OtherFolder />
     </Step>

@@ -4,15 +4,16 @@ import { useDeferredValue, useMemo, useState, type KeyboardEvent } from "react";
 import { VList } from "virtua";
 import { useStrings } from "../i18n";
 import { useQuery } from "../rpc/useQuery";
-import { KEYS, newTask } from "../shortcuts";
+import { composing, KEYS, newTask } from "../shortcuts";
 import { useSessions } from "../state/sessions";
-import { showDialog } from "../state/ui";
+import { selectSession, showDialog } from "../state/ui";
 import { IconButton } from "../ui/controls";
 import { useNow } from "../ui/useNow";
 import { SessionRow } from "./SessionRow";
 import "./sidebar.css";
 
 const MINUTE_MS = 60_000;
+const MOST_TEXT_HITS = 100;
 
 interface Match {
   session: SessionInfo;
@@ -22,7 +23,7 @@ interface Match {
 /** Titles and folders match at once; the engine adds the sessions whose text matches. */
 function useMatches(query: string): Match[] {
   const sessions = useSessions((store) => store.sessions);
-  const hits = useQuery("session.search", query ? { query, limit: 100 } : null).latest?.hits;
+  const hits = useQuery("session.search", query ? { query, limit: MOST_TEXT_HITS } : null).latest?.hits;
   return useMemo(() => {
     if (!query) return sessions.map((session) => ({ session }));
     const snippets = new Map(hits?.map((hit) => [hit.session.session_id, hit.snippet]));
@@ -70,6 +71,10 @@ export function Sidebar({ status }: { status?: { model: string | null; sandbox: 
           placeholder={t.keys.search}
           value={typed}
           onChange={(event) => setTyped(event.target.value)}
+          onKeyDown={(event) => {
+            if (event.key !== "Enter" || composing(event.nativeEvent) || !matches[0]) return;
+            selectSession(matches[0].session.session_id);
+          }}
         />
         {!typed && <kbd aria-hidden>{KEYS.search}</kbd>}
       </label>

@@ -3,6 +3,7 @@ import { create } from "zustand";
 import { host } from "../host";
 import { strings } from "../i18n";
 import { rpc } from "../rpc/client";
+import { forgetDraft } from "./drafts";
 import { usePrefs } from "./prefs";
 import { selectSession, useUi } from "./ui";
 
@@ -13,44 +14,50 @@ interface Sessions {
   unseen: string[];
 }
 
-const PAGE = 500;
+/** Enough to fill the sidebar while the rest loads. */
+const FIRST_PAGE = 100;
+const FRAME_MS = 16;
 
 export const useSessions = create<Sessions>(() => ({ sessions: [], unseen: [] }));
 
-/** For each listing under way, the news that overtook it. Null is a deletion. */
-const listings = new Set<Map<string, SessionInfo | null>>();
+/** By id. Null is a deletion. */
+type Known = Map<string, SessionInfo | null>;
 
-function publish(sessions: SessionInfo[], news: Iterable<[string, SessionInfo | null]>): void {
-  const byId = new Map([...sessions.map((session) => [session.session_id, session] as const), ...news]);
-  const kept = [...byId.values()].filter((session) => session !== null);
-  useSessions.setState({ sessions: kept.sort((a, b) => b.updated_at - a.updated_at) });
+let known: Known = new Map();
+/** For each listing under way, the news that overtook it. */
+const listings = new Set<Known>();
+let publishing: ReturnType<typeof setTimeout> | undefined;
+
+function publish(): void {
+  publishing = undefined;
+  const sessions = [...known.values()].filter((session) => session !== null);
+  useSessions.setState({ sessions: sessions.sort((a, b) => b.updated_at - a.updated_at) });
+}
+
+async function list(limit?: number): Promise<void> {
+  const news: Known = new Map();
+  listings.add(news);
+  const { sessions } = await rpc.call("session.list", { limit }).finally(() => listings.delete(news));
+  known = new Map([...sessions.map((session) => [session.session_id, session] as const), ...news]);
+  publish();
 }
 
 export async function loadSessions(): Promise<void> {
-  const news = new Map<string, SessionInfo | null>();
-  listings.add(news);
-  try {
-    const all: SessionInfo[] = [];
-    for (let more = true; more;) {
-      const { sessions } = await rpc.call("session.list", { limit: PAGE, offset: all.length });
-      all.push(...sessions);
-      more = sessions.length === PAGE;
-      if (!more || useSessions.getState().sessions.length === 0) publish(all, news);
-    }
-  } finally {
-    listings.delete(news);
-  }
+  if (known.size === 0) await list(FIRST_PAGE);
+  await list();
 }
 
 function record(id: string, session: SessionInfo | null): void {
-  for (const news of listings) news.set(id, session);
-  publish(useSessions.getState().sessions, [[id, session]]);
+  for (const news of [known, ...listings]) news.set(id, session);
+  publishing ??= setTimeout(publish, FRAME_MS);
 }
 
 export function sessionChanged(session: SessionInfo): void {
   if (session.parent_id) return;
   const id = session.session_id;
-  const before = useSessions.getState().sessions.find((known) => known.session_id === id)?.status;
+  const { status: before, title } = known.get(id) ?? {};
+  // Running sessions would otherwise swap places under the pointer at every step.
+  if (before === "running" && session.status === "running" && title === session.title) return;
   record(id, session);
 
   const finished = before === "running" && session.status === "idle";
@@ -65,6 +72,7 @@ export function sessionChanged(session: SessionInfo): void {
 
 export function sessionDeleted(id: string): void {
   record(id, null);
+  forgetDraft(id);
   if (useUi.getState().sessionId === id) selectSession(null);
 }
 

@@ -1,12 +1,14 @@
 import { host } from "../host";
 import { rpc } from "../rpc/client";
 import { invalidate, useConnection } from "./connection";
+import { keepDrafts } from "./drafts";
 import { loadSessions, markSeen, sessionChanged, sessionDeleted } from "./sessions";
-import { attempt, useUi } from "./ui";
+import { attempt, dismissToast, useUi } from "./ui";
 import { follow, receive } from "./view";
 
 /** Connects the stores to the engine. */
 export function start(): void {
+  keepDrafts();
   useUi.subscribe(({ sessionId }, before) => {
     if (sessionId === before.sessionId) return;
     markSeen(sessionId);
@@ -23,6 +25,7 @@ export function start(): void {
   void rpc.run(host, {
     connected(server) {
       useConnection.setState({ server, failure: null });
+      dismissToast();
       attempt(rpc.call("session.watch", {}).then(loadSessions));
       follow(useUi.getState().sessionId);
     },

@@ -67,6 +67,10 @@ export function complain(error: unknown): void {
   useUi.setState({ toast: { text: messageOf(error), error: true } });
 }
 
+export function dismissToast(): void {
+  useUi.setState({ toast: null });
+}
+
 /** Lets an action run on from an event handler. A failure is shown, never dropped. */
 export function attempt(action: Promise<unknown>): void {
   action.catch(complain);

@@ -1,13 +1,15 @@
 import type { Event } from "@protocol";
+import { flushSync } from "react-dom";
 import { create } from "zustand";
-import { messageOf, rpc } from "../rpc/client";
+import { Refusal, rpc } from "../rpc/client";
 import { fold, NOTHING_LIVE, type Timeline } from "./timeline";
 import { complain } from "./ui";
 
 interface View {
   /** Of the session on screen. Null while it loads. */
   timeline: Timeline | null;
-  error: string | null;
+  /** Why belay would not show it. A lost connection has its own banner. */
+  refusal: Refusal | null;
   olderSeq: number | null;
   /** The last change put items at the start, so the list keeps its distance from the end. */
   prepended: boolean;
@@ -15,8 +17,9 @@ interface View {
   folds: Record<number, boolean>;
 }
 
-const EMPTY: View = { timeline: null, error: null, olderSeq: null, prepended: false, folds: {} };
+const EMPTY: View = { timeline: null, refusal: null, olderSeq: null, prepended: false, folds: {} };
 const FRAME_MS = 16;
+const LONGEST_WAIT_MS = 250;
 
 export const useView = create<View>(() => EMPTY);
 
@@ -62,11 +65,11 @@ async function load(id: string | null): Promise<void> {
       timeline = { state, items: page.items, seq: state.seq, live: NOTHING_LIVE };
       useView.setState({ olderSeq: page.next_before_seq });
     }
-    useView.setState({ timeline: { ...timeline, state, live: NOTHING_LIVE }, error: null });
+    useView.setState({ timeline: { ...timeline, state, live: NOTHING_LIVE }, refusal: null });
     mine.subscribed = true;
     await rpc.call("session.subscribe", { session_id, after_seq: timeline.seq, detail: "full", state: true });
   } catch (error) {
-    if (following === mine) useView.setState({ error: messageOf(error) });
+    if (following === mine && error instanceof Refusal) useView.setState({ refusal: error });
   }
 }
 
@@ -75,18 +78,25 @@ function unsubscribe(session_id: string): Promise<unknown> {
   return rpc.call("session.unsubscribe", { session_id }).catch(() => {});
 }
 
-/** Draws a burst of events once. */
+let lastDrawMs = 0;
+
+/** Draws a burst of events once, and less often when drawing is slow, which leaves time for typing. */
 export function receive(event: Event): void {
   const mine = following;
   if (!mine?.subscribed || event.session_id !== mine.id) return;
   // A notice outside the log says that the session or this subscription has failed.
   if (event.type === "notice" && event.seq === undefined) complain(event.text);
   if (mine.inbox.push(event) > 1) return;
-  setTimeout(() => {
-    const { timeline } = useView.getState();
-    if (following !== mine || !timeline) return;
-    useView.setState({ timeline: fold(timeline, mine.inbox.splice(0)), prepended: false });
-  }, FRAME_MS);
+  setTimeout(
+    () => {
+      const { timeline } = useView.getState();
+      if (following !== mine || !timeline) return;
+      const start = performance.now();
+      flushSync(() => useView.setState({ timeline: fold(timeline, mine.inbox.splice(0)), prepended: false }));
+      lastDrawMs = performance.now() - start;
+    },
+    Math.min(FRAME_MS + 2 * lastDrawMs, LONGEST_WAIT_MS),
+  );
 }
 
 export async function loadOlder(): Promise<void> {

@@ -3,7 +3,7 @@ export function Sentence({ text }: { text: string }) {
   return (
     <span className="sentence">
       {text
-        .split(/(?<![^\s(])`([^`\n]+)`(?![^\s.,:;)])/)
+        .split(/(?<![^\s(])`([^`\n]+)`(?![^\s.,:;?)])/)
         .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
     </span>
   );

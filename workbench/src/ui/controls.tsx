@@ -64,12 +64,13 @@ export function ErrorText({ children }: { children?: string | null }) {
 }
 
 export function Notes({ lines }: { lines: string[] }) {
-  return lines.map((line) => (
-    <p className="callout warning" key={line}>
+  if (lines.length === 0) return null;
+  return (
+    <p className="callout warning notes" tabIndex={0}>
       <CircleAlert />
-      <Sentence text={line} />
+      <Sentence text={lines.join("\n")} />
     </p>
-  ));
+  );
 }
 
 export function Empty({ icon: Icon, children }: { icon: LucideIcon; children: ReactNode }) {

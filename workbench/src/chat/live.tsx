@@ -2,6 +2,7 @@ import { Brain, Hand } from "lucide-react";
 import { useState } from "react";
 import { formatDuration } from "../format";
 import { useStrings } from "../i18n";
+import { useConnection } from "../state/connection";
 import { useUi } from "../state/ui";
 import { useView } from "../state/view";
 import { Spinner } from "../ui/controls";
@@ -32,19 +33,22 @@ export function Thinking({ text, streaming, open, onToggle }: ThinkingProps) {
   );
 }
 
-function LiveThinking({ text, streaming }: { text: string; streaming: boolean }) {
+export function LiveThinking() {
+  const text = useView((view) => view.timeline?.live.thinking ?? "");
+  const streaming = useView((view) => !view.timeline?.live.text);
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? streaming;
   return <Thinking text={text} streaming={streaming} open={open} onToggle={() => setChosen(!open)} />;
 }
 
-/** The reply in progress, and what the session is busy with. */
-export function Tail() {
+/** What the session is busy with. */
+export function Activity() {
   const t = useStrings();
   const live = useView((view) => view.timeline?.live);
   const status = useView((view) => view.timeline?.state.status);
   const shell = useUi((ui) => ui.shells[ui.sessionId ?? ""]);
-  if (!live) return null;
+  const connected = useConnection((connection) => connection.server !== null);
+  if (!live || !connected) return null;
 
   const asking = status === "needs_approval";
   let activity = "";
@@ -56,13 +60,9 @@ export function Tail() {
   else if (status === "running") activity = t.chat.working;
 
   return (
-    <>
-      {live.thinking && <LiveThinking text={live.thinking} streaming={!live.text} />}
-      {live.text && <Markdown text={live.text} streaming />}
-      <p className="activity" role="status">
-        {activity && (asking ? <Hand /> : <Spinner />)}
-        {activity}
-      </p>
-    </>
+    <p className="activity" role="status">
+      {activity && (asking ? <Hand /> : <Spinner />)}
+      {activity}
+    </p>
   );
 }
