@@ -830,7 +830,8 @@ export type WorkspaceBrowse = { path?: string, };
 export type WorkspaceDiff = { workspace: string, };
 
 /**
- * Fuzzy file completion, best match first.
+ * Fuzzy file completion, best match first. The list is renewed when it is over five seconds old,
+ * and in a big tree the old one answers meanwhile.
  */
 export type WorkspaceFiles = { workspace: string, query: string, limit?: number, };
 

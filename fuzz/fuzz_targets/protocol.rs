@@ -153,5 +153,7 @@ fn check_params(request: &Members) {
             method: method.get().trim_matches('"'),
             params: params.get(),
         });
+        // An editor's lines are framed by the same code. Its prompts are all that belay parses itself.
+        belay_server::acp::prompt_text(params.get());
     }
 }

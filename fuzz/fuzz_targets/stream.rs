@@ -4,8 +4,7 @@
 
 use belay_model::fuzzing::{body_of, receive};
 use belay_model::{
-    Conversation, Message, ModelError, Progress, Provider, ProviderKind, Reply, RequestOptions,
-    Settings, Stop,
+    Conversation, Message, ModelError, Progress, Provider, ProviderKind, Reply, Settings, Stop,
 };
 use fastrand::Rng;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
@@ -112,7 +111,7 @@ fn send_back(provider: &Provider, reply: Reply) {
         let (call_id, text) = (call.id.clone(), RESULT.to_owned());
         conversation.push(&Message::ToolResult { call_id, text, images: vec![], is_error: false });
     }
-    let body = body_of(provider, &conversation.request(RequestOptions::default()));
+    let body = body_of(provider, &conversation.request(None));
     serde_json::from_slice::<IgnoredAny>(&body).expect("a request is JSON");
     assert_eq!(memchr::memmem::find_iter(&body, RESULT).count(), calls.len());
 }

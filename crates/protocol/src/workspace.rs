@@ -76,7 +76,8 @@ pub struct Folder {
     pub folders: Vec<String>,
 }
 
-/// Fuzzy file completion, best match first.
+/// Fuzzy file completion, best match first. The list is renewed when it is over five seconds old,
+/// and in a big tree the old one answers meanwhile.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 #[ts(optional_fields)]

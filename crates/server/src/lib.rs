@@ -1,5 +1,7 @@
 //! The JSON-RPC service and its transports: requests in, projections of the log out.
 
+#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
+
 pub mod acp;
 mod connection;
 mod error;

@@ -3,6 +3,7 @@
 mod acp;
 mod approvals;
 mod clients;
+mod completion;
 mod conformance;
 mod example;
 mod history;

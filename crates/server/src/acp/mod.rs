@@ -26,3 +26,13 @@ pub async fn serve(server: Server) -> io::Result<Option<String>> {
     tokio::spawn(jsonrpc::serve(Agent::new(server.clone(), outbox.clone()), ours.incoming, outbox));
     stdio::carry(server, theirs).await
 }
+
+/// For the `protocol` fuzz target: the text that the params of a `session/prompt` become.
+#[cfg(fuzzing)]
+pub fn prompt_text(params: &str) -> Option<String> {
+    let request: agent_client_protocol_schema::v1::PromptRequest =
+        jsonrpc::decode_params("session/prompt", params).ok()?;
+    let (text, _) = prompt::flatten(request.prompt).ok()?;
+    let _ = prompt::command(&text);
+    Some(text)
+}

@@ -2,14 +2,18 @@
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use belay_protocol::*;
-use belay_runtime::{Engine, History};
+use belay_runtime::{Engine, History, blocking};
 use belay_session as log;
 use belay_store::Filter;
 use belay_tools::{FileIndex, list_files};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
+use tokio::time::{Instant, timeout_at};
 
 use super::Handle;
 use crate::connection::Connection;
@@ -19,6 +23,7 @@ const USUAL_COMPLETIONS: u32 = 20;
 const MAX_COMPLETED_FILES: usize = 200_000;
 /// Long enough for one bout of typing.
 const FILE_LIST_LIFETIME: Duration = Duration::from_secs(5);
+const FRESH_LIST_WAIT: Duration = Duration::from_millis(50);
 const PROMPT_SESSIONS: u32 = 30;
 const PROMPT_EVENTS_PER_SESSION: usize = 2000;
 const MAX_PROMPTS: usize = 500;
@@ -27,28 +32,55 @@ const MAX_PROMPT_BYTES: usize = 64 << 10;
 
 /// Keeps the file list of the workspace that was last completed in.
 #[derive(Default)]
-pub(crate) struct FileCompleter(Mutex<Option<(PathBuf, Instant, FileIndex)>>);
+pub(crate) struct FileCompleter(Mutex<Option<Listing>>);
+
+#[derive(Clone)]
+struct Listing {
+    root: PathBuf,
+    began: Instant,
+    files: Shared<BoxFuture<'static, Arc<FileIndex>>>,
+    /// Stands in until `files` is ready, since a big tree takes longer than a keystroke.
+    previous: Option<Arc<FileIndex>>,
+}
+
+impl Listing {
+    fn begin(root: PathBuf, previous: Option<Arc<FileIndex>>) -> Self {
+        let folder = root.clone();
+        let list = move || Arc::new(FileIndex::new(list_files(&folder, MAX_COMPLETED_FILES)));
+        Self { root, began: Instant::now(), files: blocking(list).boxed().shared(), previous }
+    }
+
+    fn renewed(self) -> Self {
+        match self.files.clone().now_or_never() {
+            Some(files) if self.began.elapsed() > FILE_LIST_LIFETIME => {
+                Self::begin(self.root, Some(files))
+            }
+            Some(_) => Self { previous: None, ..self },
+            None => self,
+        }
+    }
+}
 
 impl FileCompleter {
-    fn complete(&self, root: PathBuf, query: &str, limit: usize) -> Vec<String> {
-        let mut cached = self.0.lock();
-        cached.take_if(|(folder, listed, _)| {
-            *folder != root || listed.elapsed() > FILE_LIST_LIFETIME
-        });
-        let (_, _, index) = cached.get_or_insert_with(|| {
-            let index = FileIndex::new(list_files(&root, MAX_COMPLETED_FILES));
-            (root, Instant::now(), index)
-        });
-        index.complete(query, limit)
+    async fn files(&self, root: PathBuf) -> Arc<FileIndex> {
+        let Listing { began, files, previous, .. } = {
+            let mut kept = self.0.lock();
+            let same = kept.take().filter(|listing| listing.root == root);
+            kept.insert(same.map_or_else(|| Listing::begin(root, None), Listing::renewed)).clone()
+        };
+        match previous {
+            Some(previous) => timeout_at(began + FRESH_LIST_WAIT, files).await.unwrap_or(previous),
+            None => files.await,
+        }
     }
 }
 
 impl Handle for WorkspaceFiles {
     async fn handle(self, client: &Connection) -> Result<Paths> {
-        let (files, root) =
-            (client.server.files.clone(), client.engine().folder(Path::new(&self.workspace))?);
+        let root = client.engine().folder(Path::new(&self.workspace))?;
+        let files = client.server.files.files(root).await;
         let limit = self.limit.unwrap_or(USUAL_COMPLETIONS) as usize;
-        client.offload(move |_| Ok(Paths { paths: files.complete(root, &self.query, limit) })).await
+        Ok(Paths { paths: blocking(move || files.complete(&self.query, limit)).await })
     }
 }
 

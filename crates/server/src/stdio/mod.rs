@@ -1,7 +1,5 @@
 //! One message a line, on stdin and stdout.
 
-#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
-
 mod streams;
 
 use std::io;
