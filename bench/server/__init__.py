@@ -1,1 +1,1 @@
-"""Measures `belay serve --stdio`: many sessions at once, and the delay of a delta."""
+"""Measures belay's server: many sessions at once, the delay of a delta, and large inputs."""

@@ -1,0 +1,1 @@
+"""Times every protocol method, on both transports, with inputs far larger than usual."""
