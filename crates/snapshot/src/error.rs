@@ -30,7 +30,7 @@ pub enum Error {
     Git { command: String, message: String },
     #[error(
         "{path} has work that is not merged; merge it, or discard it yourself with \
-         `git worktree remove --force` and `git branch -D {branch}`"
+         `git worktree remove --force {path}` and `git branch -D {branch}`"
     )]
     Unmerged { path: PathBuf, branch: String },
     #[error(

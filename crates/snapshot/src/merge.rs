@@ -7,7 +7,7 @@ use crate::tree::State;
 
 impl Objects {
     /// Changes `ours` as `base` was changed into `theirs`. `None` if the two changes collide.
-    /// Merged text is added to this connection's unflushed objects.
+    /// Merged text is held by this connection, and not stored.
     pub(crate) fn merge(
         &mut self,
         base: State,
@@ -29,7 +29,7 @@ impl Objects {
         let content = match one_sided(base, ours, theirs) {
             Some(content) => Some(content),
             None => merge_text(&self.get(base)?, &self.get(ours)?, &self.get(theirs)?)
-                .map(|text| self.add(text)),
+                .map(|text| self.hold(text)),
         };
         Ok(content.map(|content| State::File { mode, content }))
     }

@@ -14,14 +14,30 @@ pub struct Objects {
     pub db: Connection,
     path: PathBuf,
     inode: Option<u64>,
-    /// Objects that can be read already, but are not on disk until they are flushed.
-    fresh: HashMap<Hash, Vec<u8>>,
-    pub fresh_bytes: usize,
+    /// Objects that can be read, but are never stored.
+    passing: HashMap<Hash, Vec<u8>>,
+}
+
+/// Compressed objects that wait to be stored in one commit.
+#[derive(Default)]
+pub struct Batch {
+    objects: Vec<(Hash, Vec<u8>)>,
+    pub bytes: usize,
+}
+
+impl Batch {
+    pub fn add(&mut self, bytes: &[u8]) -> Hash {
+        let (hash, mut packed) = (Hash::of(bytes), lz4_flex::block::compress_prepend_size(bytes));
+        packed.shrink_to_fit();
+        self.bytes += packed.len();
+        self.objects.push((hash, packed));
+        hash
+    }
 }
 
 impl Objects {
     pub fn over(db: Connection, path: PathBuf) -> Self {
-        Self { db, inode: inode(&path), path, fresh: HashMap::new(), fresh_bytes: 0 }
+        Self { db, inode: inode(&path), path, passing: HashMap::new() }
     }
 
     /// Whether someone deleted the file since it was opened.
@@ -46,35 +62,32 @@ impl Objects {
         self.number("SELECT epoch FROM state")
     }
 
-    pub fn add(&mut self, bytes: Vec<u8>) -> Hash {
+    /// Makes `bytes` readable through this connection, until [`Self::let_go`].
+    pub fn hold(&mut self, bytes: Vec<u8>) -> Hash {
         let hash = Hash::of(&bytes);
-        self.fresh_bytes += bytes.len();
-        self.fresh.insert(hash, bytes);
+        self.passing.insert(hash, bytes);
         hash
     }
 
-    pub fn take_fresh(&mut self) -> HashMap<Hash, Vec<u8>> {
-        self.fresh_bytes = 0;
-        std::mem::take(&mut self.fresh)
+    pub fn let_go(&mut self) {
+        self.passing.clear();
     }
 
-    /// Stores what was added, and runs `also` in the same commit. Fails with `Interrupted` if
-    /// objects were removed since `epoch`.
-    pub fn flush(&mut self, epoch: i64, also: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
-        let fresh = self.take_fresh();
+    /// Stores `batch`, and runs `also` in the same commit. Fails with `Interrupted` if objects were
+    /// removed since `epoch`.
+    pub fn store(&self, batch: Batch, epoch: i64, also: impl FnOnce() -> Result<()>) -> Result<()> {
         let writing = self.write()?;
         if self.epoch()? != epoch {
             return Err(Error::Interrupted);
         }
         let mut add_body = self.db.prepare_cached("INSERT INTO bodies VALUES (NULL, ?)")?;
         let mut add_object = self.db.prepare_cached("INSERT INTO objects VALUES (?, ?, ?)")?;
-        for (hash, bytes) in fresh {
+        for (hash, packed) in batch.objects {
             if !self.is_stored(hash)? {
-                let packed = lz4_flex::block::compress_prepend_size(&bytes);
                 add_object.execute((hash.0, packed.len() as i64, add_body.insert([&packed])?))?;
             }
         }
-        also(self)?;
+        also()?;
         Ok(writing.commit()?)
     }
 
@@ -83,7 +96,7 @@ impl Objects {
     }
 
     pub fn get(&self, hash: Hash) -> Result<Vec<u8>> {
-        if let Some(bytes) = self.fresh.get(&hash) {
+        if let Some(bytes) = self.passing.get(&hash) {
             return Ok(bytes.clone());
         }
         let sql = "SELECT data FROM objects JOIN bodies ON id = body WHERE hash = ?";

@@ -126,10 +126,10 @@ pub(super) fn undo(
     now: State,
     edits: &[Edit],
 ) -> Result<Option<State>> {
-    objects.take_fresh();
+    objects.let_go();
     if let (State::File { content, .. }, Some(spot)) = (now, spot)
         && edits != [Edit { after: now, ..edits[0] }]
-        && spot.read().ok().map(|bytes| objects.add(bytes)) != Some(content)
+        && spot.read().ok().map(|bytes| objects.hold(bytes)) != Some(content)
     {
         return Ok(None);
     }

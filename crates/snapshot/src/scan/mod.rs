@@ -17,7 +17,7 @@ use rusqlite::OptionalExtension;
 
 use self::node::{Folder, Paths};
 use self::rules::Rules;
-use self::seal::Seal;
+use self::seal::{Keep, Seal, storing};
 use self::walk::{Stop, Walk};
 use self::watch::Watcher;
 use crate::objects::Objects;
@@ -89,7 +89,7 @@ impl Scanner {
         self.load_cache(objects)?;
         self.watcher.refuse();
         let size_cutoff = self.walk()?;
-        Seal::new(objects, None, size_cutoff, &self.cancelled)
+        Seal::new(Keep::Trees(objects), size_cutoff, &self.cancelled)
             .folder(&self.workspace, &mut self.root)
     }
 
@@ -112,12 +112,14 @@ impl Scanner {
             self.watcher.dirty.deep = true;
         }
         let size_cutoff = self.walk()?;
-        let mut seal = Seal::new(objects, Some(epoch), size_cutoff, &self.cancelled);
-        let now = Pinned { tree: seal.folder(&self.workspace, &mut self.root)?, epoch };
-        let save_cache = first && seal.cost_bytes > CACHE_WORTHY_BYTES;
+        let ((tree, cost_bytes), batch) = storing(objects, epoch, |keep| {
+            let mut seal = Seal::new(keep, size_cutoff, &self.cancelled);
+            Ok((seal.folder(&self.workspace, &mut self.root)?, seal.cost_bytes))
+        })?;
+        let (now, save_cache) = (Pinned { tree, epoch }, first && cost_bytes > CACHE_WORTHY_BYTES);
         if pinned != Some(now) {
             let workspace = self.workspace.bytes();
-            objects.flush(epoch, |objects| {
+            objects.store(batch, epoch, || {
                 if save_cache {
                     let row = (workspace, epoch, postcard::to_stdvec(&self.root)?);
                     objects.db.execute("REPLACE INTO stat_caches VALUES (?, ?, ?)", row)?;
@@ -125,8 +127,6 @@ impl Scanner {
                 objects.pin(session, workspace, now.tree)
             })?;
             objects.keep_under(self.limits.max_total_bytes)?;
-        } else {
-            objects.take_fresh();
         }
         self.epoch = Some(epoch);
         Ok(now)

@@ -2,14 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 
 use rustix::fs::{Mode, OFlags};
 
 use super::node::{Folder, Leaf, Node, digest, permissions, settled_stamp};
-use crate::objects::Objects;
+use crate::objects::{Batch, Objects};
 use crate::path::os;
 use crate::tree::{Entry, Hash, Tree};
 use crate::{Error, Reason, Result};
@@ -20,24 +21,53 @@ const COST_OF_OPENING_BYTES: u64 = 4096;
 /// How much a file may have grown since the first pass.
 const GROWTH_BYTES: u64 = 1 << 20;
 
-pub struct Seal<'a> {
-    objects: &'a mut Objects,
-    /// The store's epoch, or `None` to store nothing.
-    epoch: Option<i64>,
+/// Where what a scan reads goes.
+pub enum Keep<'a> {
+    /// Only the trees are kept, and only in memory.
+    Trees(&'a mut Objects),
+    /// All goes in the batch, which is handed over whenever it is full.
+    All(&'a mut Batch, &'a mut dyn FnMut(Batch) -> Result<()>),
+}
+
+pub struct Seal<'a, 'k> {
+    keep: Keep<'k>,
     size_cutoff: u64,
     cancelled: &'a AtomicBool,
     /// How much work the reading was.
     pub cost_bytes: u64,
 }
 
-impl<'a> Seal<'a> {
-    pub fn new(
-        objects: &'a mut Objects,
-        epoch: Option<i64>,
-        size_cutoff: u64,
-        cancelled: &'a AtomicBool,
-    ) -> Self {
-        Self { objects, epoch, size_cutoff, cancelled, cost_bytes: 0 }
+/// Runs `read`, while another thread stores the batches that it fills. Returns the last, unfilled one.
+pub fn storing<T>(
+    objects: &mut Objects,
+    epoch: i64,
+    read: impl FnOnce(Keep) -> Result<T>,
+) -> Result<(T, Batch)> {
+    let (full, batches) = mpsc::sync_channel(0);
+    let mut write = Some(move || {
+        // Moved whole: a connection can go to another thread, but cannot be shared with one.
+        let objects: &mut Objects = objects;
+        batches.into_iter().try_for_each(|batch| objects.store(batch, epoch, || Ok(())))
+    });
+    std::thread::scope(|scope| {
+        let (mut last, mut writer) = (Batch::default(), None);
+        let mut hand_over = |batch| {
+            // Most scans never fill one.
+            if let Some(write) = write.take() {
+                writer = std::thread::Builder::new().spawn_scoped(scope, write).ok();
+            }
+            full.send(batch).map_err(|_| Error::Interrupted)
+        };
+        let value = read(Keep::All(&mut last, &mut hand_over));
+        drop(full);
+        writer.map_or(Ok(()), |writer| writer.join().unwrap_or(Err(Error::Interrupted)))?;
+        Ok((value?, last))
+    })
+}
+
+impl<'a, 'k> Seal<'a, 'k> {
+    pub fn new(keep: Keep<'k>, size_cutoff: u64, cancelled: &'a AtomicBool) -> Self {
+        Self { keep, size_cutoff, cancelled, cost_bytes: 0 }
     }
 
     pub fn folder(&mut self, path: &Path, folder: &mut Folder) -> Result<Hash> {
@@ -71,17 +101,21 @@ impl<'a> Seal<'a> {
             }
         }
         folder.gaps = gaps;
-        Ok(*folder.tree.insert(self.objects.add(postcard::to_stdvec(&tree)?)))
+        let bytes = postcard::to_stdvec(&tree)?;
+        Ok(*folder.tree.insert(match &mut self.keep {
+            Keep::Trees(objects) => objects.hold(bytes),
+            Keep::All(batch, _) => batch.add(&bytes),
+        }))
     }
 
     fn leaf(&mut self, path: &Path, size: u64) -> Result<Leaf> {
         if self.cancelled.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);
         }
-        if let Some(epoch) = self.epoch
-            && self.objects.fresh_bytes > BATCH_BYTES
+        if let Keep::All(batch, hand_over) = &mut self.keep
+            && batch.bytes > BATCH_BYTES
         {
-            self.objects.flush(epoch, |_| Ok(()))?;
+            hand_over(std::mem::take(batch))?;
         }
         self.cost_bytes += size + COST_OF_OPENING_BYTES;
         Ok(match self.read_file(path, size).or_else(|_| self.read_other(path)) {
@@ -105,7 +139,7 @@ impl<'a> Seal<'a> {
         }
         let mut bytes = Vec::with_capacity(meta.len() as usize + 1);
         file.take(meta.len() + GROWTH_BYTES).read_to_end(&mut bytes)?;
-        let entry = Entry::File { mode: permissions(&meta), content: self.keep(bytes) };
+        let entry = Entry::File { mode: permissions(&meta), content: self.content(&bytes) };
         Ok(Leaf { entry: Some(entry), size: meta.len(), stamp })
     }
 
@@ -116,11 +150,14 @@ impl<'a> Seal<'a> {
             return Ok(Leaf::unstored(Reason::Unreadable, &meta));
         }
         let stamp = settled_stamp(&meta);
-        let target = self.keep(fs::read_link(path)?.into_os_string().into_vec());
+        let target = self.content(fs::read_link(path)?.as_os_str().as_bytes());
         Ok(Leaf { stamp, ..Leaf::known(Entry::Link { target }) })
     }
 
-    fn keep(&mut self, bytes: Vec<u8>) -> Hash {
-        if self.epoch.is_some() { self.objects.add(bytes) } else { Hash::of(&bytes) }
+    fn content(&mut self, bytes: &[u8]) -> Hash {
+        match &mut self.keep {
+            Keep::Trees(_) => Hash::of(bytes),
+            Keep::All(batch, _) => batch.add(bytes),
+        }
     }
 }

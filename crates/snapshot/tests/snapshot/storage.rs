@@ -163,3 +163,17 @@ fn damaged_content_is_never_restored_and_a_newer_store_is_refused() {
     assert!(matches!(project.store.release(SESSION), Err(Error::Newer { .. })));
     assert_eq!(on_disk(&project), newer);
 }
+
+#[test]
+fn a_scan_of_many_batches_stores_every_file() {
+    let mut project = Project::new("");
+    let megabyte = noise(0, 1 << 20);
+    for number in 0..12 {
+        fs::write(project.root.join(number.to_string()), [&megabyte[..], &[number]].concat())
+            .unwrap();
+    }
+    let original = listing(&project.root);
+    project.agent_runs("rm *");
+    project.rewind_all();
+    assert!(listing(&project.root) == original);
+}
