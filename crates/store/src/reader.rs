@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::error::{Damage, Doing, Error, Result};
 use crate::lines::Lines;
 use crate::lock::TailLock;
-use crate::record::{self, Event, Position, Record};
+use crate::record::{self, Event, MAX_SEQ, Position, Record};
 
 /// A view of a log. Each call sees the records that were committed when it was made.
 #[derive(Clone, Debug)]
@@ -122,6 +122,12 @@ impl Reader {
     fn bisect(&self, seq: u64, key: fn(&Record) -> u64) -> Result<Position> {
         let end = self.committed()?;
         let mut low = Position { offset: self.body, ..Position::START };
+        // The two ends need no search, which might land in a huge record again and again.
+        match seq {
+            ..=1 => return Ok(low),
+            MAX_SEQ.. => return self.position_at(end),
+            _ => {}
+        }
         // No record that starts at or after `high` comes before the answer.
         let mut high = end;
         while low.offset < high {
