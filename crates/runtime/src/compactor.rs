@@ -43,9 +43,6 @@ pub(crate) async fn compact(
     // What the user asked for was a summary, so losing history without one would be no favour.
     let wanted = summary.is_some() || !goal.asked;
     let compaction = selection.finish(pointers, summary.as_deref()).filter(|_| wanted);
-    if goal.asked && compaction.is_none() {
-        news.push(Event::notice(Level::Info, "Nothing was compacted."));
-    }
     Finding::Compacted { compaction, news }
 }
 

@@ -92,6 +92,8 @@ impl Kit {
         cancel: &CancellationToken,
     ) -> Result<(Status, String, String), String> {
         let mut command = Command::new(&hook.command, Confinement::Host);
+        // Else a full limit would block the very call that stops a job.
+        command.counted = false;
         command.stdin = Stdin::Bytes(format!("{input}\n").into_bytes());
         command.capture.max_text_bytes = MAX_OUTPUT_BYTES;
         let process = self.executor.spawn(command).await.map_err(|cause| cause.to_string())?;

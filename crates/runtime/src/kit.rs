@@ -94,7 +94,14 @@ impl Kit {
         let (id, surroundings) = (feed.id.clone(), Surroundings { loaded: loaded.clone() });
         let folder = Path::new(&control.origin.workspace);
         let workspace = Workspace::new(folder, loaded.dirs.home.as_deref()).map_err(|cause| {
-            Error::Config(format!("cannot use the workspace {}: {cause}", folder.display()))
+            let remedy = match control.origin.worktree {
+                Some(_) => "a session ends with its worktree, so start a new one",
+                None => "put the folder back, or start a new session",
+            };
+            Error::Config(format!(
+                "cannot use the workspace {}: {cause}; {remedy}",
+                folder.display()
+            ))
         })?;
         let root = workspace.root();
         let enforcement = match parent {

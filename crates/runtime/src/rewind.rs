@@ -58,11 +58,22 @@ fn plan(
     request: &RewindRequest,
 ) -> Result<RewindOutcome> {
     let outline = Outline::of(history)?;
-    let (first, turn, conversation) = if request.undo {
+    let mut caveats = Vec::new();
+    let (first, turn, conversation, steps) = if request.undo {
         let (seq, took_conversation) = outline
             .last_rewind
             .ok_or_else(|| Error::Refused("there is no rewind to undo".into()))?;
-        (seq, None, request.conversation && took_conversation)
+        let conversation = request.conversation && took_conversation;
+        // The turns since then cannot follow on from the conversation that comes back.
+        if let Some(turn) = outline.turns.iter().find(|turn| conversation && turn.seq > seq) {
+            caveats.push(format!(
+                "This also takes back turn {} and any later one, which came after that rewind.",
+                turn.id
+            ));
+        }
+        let steps =
+            if conversation { outline.steps_since(seq) } else { outline.steps_of_rewind(seq) };
+        (seq, None, conversation, steps)
     } else {
         let last = || {
             outline
@@ -72,13 +83,14 @@ fn plan(
                 .ok_or_else(|| Error::Refused("there is no turn to take back".into()))
         };
         let turn = request.turn.map_or_else(last, |id| outline.turn(id))?;
-        (turn.seq, Some((turn.id, turn.prompt.clone())), request.conversation)
+        let steps = outline.steps_since(turn.seq);
+        (turn.seq, Some((turn.id, turn.prompt.clone())), request.conversation, steps)
     };
     let plan = match &request.files {
-        Some(files) => plan_files(snapshots, &outline.steps_since(first), unrecorded, files)?,
+        Some(files) => plan_files(snapshots, &steps, unrecorded, files)?,
         None => Plan::default(),
     };
-    let mut caveats: Vec<_> = plan.uncovered.iter().map(ToString::to_string).collect();
+    caveats.extend(plan.uncovered.iter().map(ToString::to_string));
     caveats.extend(outline.unwatched_jobs(first).filter(|_| request.files.is_some()).map(|job| {
         format!(
             "Job {} (`{}`) also ran while belay waited for you. What it changed then cannot be told from your own edits, and stays.",

@@ -128,19 +128,20 @@ impl Outline {
     /// Of one turn, or of the whole session with its rewinds.
     pub fn steps(&self, of: Option<TurnId>) -> Result<Vec<Step>> {
         of.map(|turn| self.turn(turn)).transpose()?;
-        Ok(self
-            .steps
-            .iter()
-            .filter(|(_, turn, _)| of.is_none() || *turn == of)
-            .map(|(_, _, step)| step.clone())
-            .collect())
+        Ok(self.steps_where(|_, turn| of.is_none() || turn == of))
     }
 
     pub(crate) fn steps_since(&self, first: Seq) -> Vec<Step> {
-        self.steps
-            .iter()
-            .filter(|(seq, ..)| *seq >= first)
-            .map(|(_, _, step)| step.clone())
-            .collect()
+        self.steps_where(|seq, _| seq >= first)
+    }
+
+    /// Of the last rewind, which began at `began`.
+    pub(crate) fn steps_of_rewind(&self, began: Seq) -> Vec<Step> {
+        self.steps_where(|seq, turn| seq >= began && turn.is_none())
+    }
+
+    fn steps_where(&self, wanted: impl Fn(Seq, Option<TurnId>) -> bool) -> Vec<Step> {
+        let steps = self.steps.iter().filter(|(seq, turn, _)| wanted(*seq, *turn));
+        steps.map(|(_, _, step)| step.clone()).collect()
     }
 }

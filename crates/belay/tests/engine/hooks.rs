@@ -1,5 +1,5 @@
 use belay_testkit::{Step, World};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -88,4 +88,16 @@ fn a_turn_end_hook_sends_the_model_back_to_work() {
     world.configure(&hook("turn_end", "[ -e tested ] || { echo run the tests >&2; exit 2; }", ""));
     assert_eq!(run(&world, "go").success().stdout.trim(), "finished");
     assert!(world.server.last().mentions("run the tests"));
+}
+
+#[test]
+fn a_hook_runs_though_jobs_fill_the_process_limit_so_one_can_be_stopped() {
+    let world = World::new([
+        Step::call("bash", json!({"command": "sleep 600", "background": true})),
+        Step::call("job", json!({"action": "stop", "id": 1})),
+    ]);
+    world.configure("execution.max_concurrent_processes = 1");
+    world.configure(&hook("before_tool", "true", ""));
+    run(&world, "go").success();
+    assert!(last_result(&world).starts_with("Job 1 ended: stopped"), "{}", last_result(&world));
 }

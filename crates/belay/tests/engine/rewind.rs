@@ -257,3 +257,27 @@ fn a_mistyped_file_in_a_deleted_folder_is_refused() {
     let refused = world.run(BELAY, ["rewind", "last", "--yes", "--except", "dir/kepe"]);
     assert!(refused.stderr.contains("dir/kepe") && !world.exists("dir"), "{refused}");
 }
+
+#[test]
+fn an_undo_says_when_it_takes_later_turns_and_one_of_files_alone_leaves_them() {
+    let (world, mut session) = three_turns(Dialect::Compatible);
+    world
+        .server
+        .play(["four", "five"].map(|name| [Step::write(name, ""), Step::text("ok")]).concat());
+    session.call("session.rewind", json!({"scope": "files"}));
+    session.turn("four");
+    assert_eq!(paths(&session.call("session.rewind", json!({"undo": true}))), ["three"]);
+
+    session.call("session.rewind", json!({}));
+    session.turn("five");
+    let undone = session.call("session.rewind", json!({"undo": true}));
+    assert!(undone["uncovered"][0].as_str().unwrap().contains("takes back turn 5"), "{undone}");
+    assert_eq!(["three", "four", "five"].map(|name| world.exists(name)), [true, true, false]);
+}
+
+#[test]
+fn a_read_only_turn_stores_no_snapshot() {
+    let world = World::new([Step::bash("sleep 0.3")]);
+    world.run(BELAY, ["run", "--mode", "read-only", "look"]).success();
+    assert!(!world.belay_home.join("snapshots").exists());
+}

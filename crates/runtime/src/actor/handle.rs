@@ -65,7 +65,8 @@ impl Session {
         &self,
         work: impl Future<Output = Input> + Send + 'static,
     ) -> AbortHandle {
-        let mailbox = self.mailbox.clone();
+        // Boxed, since each layer around a future copies it on the stack, and stack once touched stays resident.
+        let (work, mailbox) = (Box::pin(work), self.mailbox.clone());
         let task = tokio::spawn(async move {
             let outcome = AssertUnwindSafe(work).catch_unwind().await;
             let message = Box::new(|actor: &mut Actor| match outcome {

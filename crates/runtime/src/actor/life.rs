@@ -64,7 +64,7 @@ impl Launch {
                     Err(cause) => opened.send(Err(cause)).map_or(None, |()| None),
                 }
             };
-            let ending = catch_unwind(AssertUnwindSafe(|| runtime.block_on(life)));
+            let ending = catch_unwind(AssertUnwindSafe(|| runtime.block_on(Box::pin(life))));
             runtime.shutdown_background();
             if let Some(failure) = ending.unwrap_or(Some(Some(
                 "belay hit a bug of its own; the session is safe, so resume it".into(),

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use belay_policy::Mode;
 use belay_session::*;
 use belay_telemetry::Span;
 use tokio::sync::oneshot;
@@ -222,6 +223,7 @@ impl Actor {
     }
 
     fn run_activity(&mut self, seq: Seq, work: impl Future<Output = Finding> + Send + 'static) {
+        let work = Box::pin(work);
         let task =
             self.kit.session.spawn_reporting(async move { Input::ActivityDone(seq, work.await) });
         self.activity = Some((seq, task));
@@ -229,12 +231,16 @@ impl Actor {
 
     /// The supervisor and the first snapshot get ready while the model answers.
     fn warm_up(&mut self) {
-        if !std::mem::replace(&mut self.warmed_up, true) {
+        if !self.warmed_up {
+            let may_write = self.control().setup.mode != Mode::ReadOnly.as_str();
+            self.warmed_up = may_write;
             let kit = self.kit.clone();
             tokio::spawn(async move {
                 tokio::time::sleep(WARM_UP_DELAY).await;
                 kit.executor.warm_up();
-                kit.snapshots.warm_up();
+                if may_write {
+                    kit.snapshots.warm_up();
+                }
             });
         }
     }
