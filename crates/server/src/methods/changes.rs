@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use belay_protocol::*;
-use belay_runtime::{Engine, Outline, RewindRequest};
+use belay_runtime::RewindRequest;
 use belay_session::TurnId;
 use belay_snapshot::{Action, FilePath, Merge, Selection, Status};
 
@@ -42,24 +42,16 @@ fn file_diff(file: belay_snapshot::FileDiff) -> FileDiff {
 impl Handle for SessionDiff {
     async fn handle(self, client: &Connection) -> Result<Diff> {
         let id = client.session_id(&self.session_id)?;
-        let diff = move |engine: &Engine| {
-            let steps = Outline::of(&engine.history(&id)?)?.steps(self.turn_id.map(TurnId))?;
-            let diff = engine.snapshot_store().diff(&steps).map_err(Failure::refused)?;
-            let mixed = diff.files.iter().filter(|file| file.includes_user_changes);
-            let mixed = mixed.map(|file| {
-                format!(
-                    "{}: you changed the same lines between steps, so the patch holds that too.",
-                    file.path
-                )
-            });
-            let uncovered = diff.uncovered.iter().map(ToString::to_string).chain(mixed).collect();
-            Ok(Diff {
-                files: diff.files.into_iter().map(file_diff).collect(),
-                untracked: Vec::new(),
-                uncovered,
-            })
-        };
-        client.offload(diff).await
+        let diff = client.engine().diff(&id, self.turn_id.map(TurnId)).await?;
+        let mixed = diff.files.iter().filter(|file| file.includes_user_changes).map(|file| {
+            format!(
+                "{}: you changed the same lines between steps, so the patch holds that too.",
+                file.path
+            )
+        });
+        let uncovered = diff.uncovered.iter().map(ToString::to_string).chain(mixed).collect();
+        let files = diff.files.into_iter().map(file_diff).collect();
+        Ok(Diff { files, untracked: Vec::new(), uncovered })
     }
 }
 
