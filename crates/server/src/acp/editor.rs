@@ -41,7 +41,14 @@ impl Editor {
     }
 
     /// An editor with no place for notices gets those that matter in the conversation.
-    pub async fn notice(&self, session_id: &str, Notice { level, text }: Notice) {
+    pub async fn notice(&self, session_id: &str, notice: Notice) {
+        if notice.level != Level::Info || self.shows_notices.load(Ordering::Relaxed) {
+            self.report(session_id, notice).await;
+        }
+    }
+
+    /// A notice that is shown whatever its level.
+    pub async fn report(&self, session_id: &str, Notice { level, text }: Notice) {
         let severity = match level {
             Level::Info => acp::NoticeSeverity::Info,
             Level::Warning => acp::NoticeSeverity::Warning,
@@ -50,7 +57,7 @@ impl Editor {
         if self.shows_notices.load(Ordering::Relaxed) {
             self.update(session_id, acp::SessionUpdate::Notice(acp::Notice::new(severity, text)))
                 .await;
-        } else if level != Level::Info {
+        } else {
             let quote = quoted(&format!("belay: {text}"));
             let chunk = acp::ContentChunk::new(format!("\n\n{quote}\n").into());
             self.update(session_id, acp::SessionUpdate::AgentMessageChunk(chunk)).await;

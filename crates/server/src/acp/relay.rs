@@ -29,12 +29,14 @@ pub(super) struct Relay {
     /// The latest output of each running call.
     tails: HashMap<u64, String>,
     questions: HashMap<u64, Question>,
+    /// The next notice says how a `/compact` ended, and is all the answer that it gets.
+    owes_answer: bool,
 }
 
 impl Relay {
     pub fn new(link: Arc<Link>, known: SessionState) -> Self {
         let (text, thinking, tails, questions) = Default::default();
-        Self { link, known, text, thinking, tails, questions }
+        Self { link, known, text, thinking, tails, questions, owes_answer: false }
     }
 
     pub async fn run(
@@ -136,24 +138,29 @@ impl Relay {
                 )
                 .await;
             }
+            EventBody::Compacting => self.owes_answer = self.known.turn_id.is_none(),
             EventBody::Compacted(Compaction { tokens_before, tokens_after, .. }) => {
-                self.notice(
-                    Level::Info,
-                    format!("Compacted the context from {tokens_before} to {tokens_after} tokens."),
-                )
-                .await;
-                self.refresh().await;
+                let text =
+                    format!("Compacted the context from {tokens_before} to {tokens_after} tokens.");
+                self.take_notice(Notice { level: Level::Info, text }).await;
             }
-            EventBody::Notice(notice) => {
-                link.editor.notice(&link.id, notice).await;
-                self.refresh().await;
-            }
+            EventBody::Notice(notice) => self.take_notice(notice).await,
             EventBody::TurnStarted(_) | EventBody::TurnEnded(_) => {
                 (self.text, self.thinking) = Default::default();
                 self.refresh().await;
             }
             _ => {}
         }
+    }
+
+    async fn take_notice(&mut self, notice: Notice) {
+        let Link { editor, id, .. } = &*self.link;
+        if std::mem::take(&mut self.owes_answer) {
+            editor.report(id, notice).await;
+        } else {
+            editor.notice(id, notice).await;
+        }
+        self.refresh().await;
     }
 
     async fn ask_open_questions(&mut self) {

@@ -150,3 +150,15 @@ fn skills_are_commands_and_are_announced_after_their_session() {
     editor.run("/compact the hall");
     assert_eq!(world.server.summary_requests().len(), 1);
 }
+
+#[test]
+fn a_compaction_that_was_asked_for_says_how_it_ended() {
+    let world = World::new([]);
+    let mut editor = Editor::with_session(&world);
+    editor.run("/compact");
+    assert_eq!(editor.said().trim(), "> belay: Nothing was compacted.");
+    editor.run(&"words ".repeat(5000));
+    editor.run("more");
+    editor.run("/compact");
+    assert!(editor.said().contains("> belay: Compacted the context from "));
+}
