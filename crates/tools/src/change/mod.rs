@@ -44,6 +44,9 @@ impl Change {
             None => path.to_string(),
         };
         let mut diff = diff::hunks(old_text.unwrap_or_default(), &Document::new(&new).text);
+        if diff.is_empty() && before.is_some_and(|before| *before != after) {
+            diff += "\\ The text is the same, but its line endings or its encoding change\n";
+        }
         if !diff.is_empty() {
             let from = if old.is_some() { name('a') } else { "/dev/null".into() };
             diff.insert_str(0, &format!("--- {from}\n+++ {}\n", name('b')));

@@ -47,7 +47,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_bytes: 50_000, max_lines: 2000, image: Some(ImageLimits::default()) }
+        Self { max_bytes: 30_000, max_lines: 2000, image: Some(ImageLimits::default()) }
     }
 }
 

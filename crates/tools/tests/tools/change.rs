@@ -143,3 +143,10 @@ fn folders_and_huge_files_are_refused() {
     fs::File::create(scratch.path("huge")).unwrap().set_len(1 << 30).unwrap();
     assert_refused(scratch.edit("huge", "a", "b"), "over the 64 MB");
 }
+
+#[test]
+fn a_change_of_line_endings_alone_is_not_shown_as_no_change() {
+    let scratch = Scratch::with("f", "a\n");
+    let diff = |content| scratch.write("f", content, scratch.seen("f")).unwrap().diff;
+    assert!(diff("a\r\n").contains("its line endings") && diff("a\n").is_empty());
+}
