@@ -1,6 +1,6 @@
 //! The loop that joins the terminal, the server and the app.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,8 +11,9 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::{Notify, mpsc};
 
 use crate::app::{App, Control};
+use crate::composer::external;
 use crate::flow::{self, Ui};
-use crate::terminal::Terminal;
+use crate::terminal::{Panics, Terminal};
 use crate::transcript::{Printer, Transcript};
 use crate::view::{CHOSEN, DIM, Row, span};
 use crate::{Error, Launch};
@@ -77,7 +78,7 @@ async fn interact(
                 Control::Alert(message) => terminal.alert(message)?,
                 Control::Edit => {
                     let draft = ui.app.borrow().composer.text().to_owned();
-                    match terminal.lend(edit(&draft)).await? {
+                    match terminal.lend(external::edit(&draft)).await? {
                         Ok(text) => ui.with(|app| app.composer.set(&text)),
                         Err(error) => {
                             ui.notice(Level::Error, &format!("The prompt is unchanged: {error}"))
@@ -121,7 +122,7 @@ async fn interact(
                 Some(_) => {}
                 None => return Err(RpcError::new(RpcError::INTERNAL, "the server has stopped").into()),
             },
-            Some(message) = panics.0.recv() => ui.notice(Level::Error, &message),
+            Some(message) = panics.next() => ui.notice(Level::Error, &message),
             () = tokio::time::sleep_until(draw_at.unwrap_or(now).into()), if draw_at.is_some() => {}
         }
         draw_at = Some(draw_at.map_or(due, |at| at.min(due)));
@@ -146,48 +147,4 @@ impl Signals {
             resize: signal(SignalKind::window_change())?,
         })
     }
-}
-
-/// Keeps panic messages from being written over the live region. Another thread's becomes a
-/// notice. The UI's own is written when this is dropped, by which time the terminal is restored.
-pub struct Panics(mpsc::UnboundedReceiver<String>);
-
-impl Panics {
-    pub fn catch() -> Self {
-        let (report, reports) = mpsc::unbounded_channel();
-        let usual = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            if report.send(format!("A bug in belay: {panic}")).is_err() {
-                usual(panic);
-            }
-        }));
-        Self(reports)
-    }
-}
-
-impl Drop for Panics {
-    fn drop(&mut self) {
-        while let Ok(message) = self.0.try_recv() {
-            let _ = writeln!(io::stderr(), "{}", crate::text::harmless(&message));
-        }
-    }
-}
-
-/// Lets the user change `draft` in their editor.
-async fn edit(draft: &str) -> io::Result<String> {
-    let named = |variable| std::env::var(variable).ok().filter(|editor| !editor.is_empty());
-    let editor = named("VISUAL").or_else(|| named("EDITOR")).unwrap_or_else(|| "vi".into());
-    let mut file = tempfile::Builder::new().prefix("belay-prompt-").suffix(".md").tempfile()?;
-    file.write_all(draft.as_bytes())?;
-    // Through a shell, since the variable may hold arguments.
-    let mut shell = tokio::process::Command::new("sh");
-    let status =
-        shell.args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status().await?;
-    if !status.success() {
-        return Err(io::Error::other(format!(
-            "`{editor}` ended with {status}; check $VISUAL and $EDITOR"
-        )));
-    }
-    let text = String::from_utf8_lossy(&std::fs::read(file.path())?).replace("\r\n", "\n");
-    Ok(text.trim_start_matches('\u{feff}').trim_end().to_owned())
 }

@@ -104,7 +104,7 @@ pub fn rewind_preview(report: &RewindReport) -> Vec<String> {
         lines.push("No files change.".into());
     }
     let uncovered = report.uncovered.iter();
-    lines.extend(uncovered.map(|sentence| format!("Not covered: {}", harmless_line(sentence))));
+    lines.extend(uncovered.map(|sentence| format!("Note: {}", harmless_line(sentence))));
     lines
 }
 

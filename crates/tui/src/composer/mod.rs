@@ -1,6 +1,7 @@
 //! Where the user types: an editor, with history and completion.
 
 mod editor;
+pub mod external;
 
 pub use editor::Editor;
 

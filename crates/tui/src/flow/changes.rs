@@ -26,7 +26,7 @@ pub async fn diff(ui: &Ui, scope: &str) -> Flow {
         }
     };
     let untracked = changes.untracked.iter().map(|path| format!("Untracked: {path}"));
-    let uncovered = changes.uncovered.iter().map(|sentence| format!("Not covered: {sentence}"));
+    let uncovered = changes.uncovered.iter().map(|sentence| format!("Note: {sentence}"));
     let mut rows: Vec<Row> =
         untracked.chain(uncovered).map(|text| Row::words(span(text, DIM))).collect();
     for file in &changes.files {

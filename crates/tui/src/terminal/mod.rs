@@ -1,12 +1,14 @@
 //! The real terminal: its modes, its input, and handing it back.
 
 mod input;
+mod panics;
 mod screen;
 
 use std::io::{self, IsTerminal, Stdin, Write};
 use std::os::fd::AsFd;
 
 pub use input::{Decoder, Input, Key};
+pub use panics::Panics;
 use rustix::process::{Signal, kill_current_process_group};
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
 pub use screen::{Frame, Screen, Size};

@@ -5,8 +5,7 @@ use std::process::Command;
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{LocalModes, tcgetattr};
 
-use crate::driver::Panics;
-use crate::terminal::Terminal;
+use crate::terminal::{Panics, Terminal};
 
 const AS_CHILD: &str = "BELAY_TUI_PANIC_CHILD";
 
