@@ -106,7 +106,7 @@ test("a long session", async ({ app, belay, page, watch }) => {
   await watch.time("Watch a turn of 20,000 steps, with its diff open", async () => {
     await app.send("long task");
     await watch.drawn(".markdown");
-    await watch.type("Type meanwhile");
+    await watch.type("Type during a turn of 20,000 steps");
     await watch.drawn(".turn-end", "Worked for");
   });
   await app.newTask();
@@ -167,6 +167,8 @@ test("large texts", async ({ app, model, page, watch }) => {
     model.on(name, { text: pieces.flatMap((piece, n) => [sleep(3 * n), piece]) });
     await watch.time(`Stream 1 MB of ${name} in 3 s`, async () => {
       await page.keyboard.press("Enter");
+      await watch.drawn(".markdown");
+      await watch.type(`Type while ${name} streams`);
       await watch.drawn(".turn-end", "Worked for");
     });
     await app.newTask();

@@ -95,6 +95,12 @@ test("backs off", () => assert.equal(delayMs(2, new Map()), 1000));\n`,
   await app.composer.pressSequentially("/");
   await shoot("markdown");
   await app.composer.clear();
+  await page.context().grantPermissions(["clipboard-write"]);
+  await page.evaluate(() =>
+    navigator.clipboard.writeText("GET /harvest 429 Too Many Requests\n".repeat(3000)),
+  );
+  await app.composer.press("Control+v");
+  await shoot("paste");
 
   await app.newTask();
   model.on(

@@ -93,13 +93,15 @@ export class Stopwatch {
   /** The median time from a key to the frame that shows it. */
   type(name: string): Promise<void> {
     return this.time(`${name}: a key (median)`, async () => {
-      const times: number[] = [];
-      for (const key of "quick fox") {
-        const start = performance.now();
-        await this.page.keyboard.type(key);
-        await this.page.evaluate(() => new Promise(requestAnimationFrame));
-        times.push(performance.now() - start);
-      }
+      const record = await this.page.evaluateHandle(() => {
+        const times: number[] = [];
+        addEventListener("keydown", ({ timeStamp }) =>
+          requestAnimationFrame(() => setTimeout(() => times.push(performance.now() - timeStamp))),
+        );
+        return times;
+      });
+      await this.page.keyboard.type("quick fox", { delay: 50 });
+      const times = await record.jsonValue();
       return times.sort((a, b) => a - b)[times.length >> 1];
     });
   }

@@ -14,10 +14,20 @@ import { IconButton } from "../ui/controls";
 import { anchorOf, sameAnchor } from "./comments";
 
 type Row =
-  | { kind: "file"; file: FileDiff }
+  | { kind: "file"; file: FileDiff; open: boolean }
   | { kind: "line"; path: string; lines: PatchLine[]; index: number }
   | { kind: "untracked-title" }
   | { kind: "untracked"; path: string };
+
+/** A longer patch starts folded, and is read only when it is opened. */
+const OPEN_PATCH_CHARS = 4_000_000;
+
+const parsed = new WeakMap<FileDiff, PatchLine[]>();
+
+function linesOf(file: FileDiff): PatchLine[] {
+  if (!parsed.has(file)) parsed.set(file, file.binary || !file.patch ? [] : patchLines(file.patch));
+  return parsed.get(file)!;
+}
 
 interface Props {
   diff: Diff;
@@ -31,21 +41,18 @@ interface Props {
 /** All files in one virtual list, so that the page holds only the lines in view. */
 export function DiffList({ diff, sessionId, revertTo, revertible }: Props) {
   const t = useStrings().diff;
-  const [folded, setFolded] = useState<string[]>([]);
-  const files = useMemo(
-    () => diff.files.map((file) => ({ file, lines: file.binary ? [] : patchLines(file.patch) })),
-    [diff],
-  );
+  const [chosen, setChosen] = useState(new Map<string, boolean>());
   const rows = useMemo(() => {
     const rows: Row[] = [];
-    for (const { file, lines } of files) {
-      rows.push({ kind: "file", file });
-      if (!folded.includes(file.path))
-        lines.forEach((_, index) => rows.push({ kind: "line", path: file.path, lines, index }));
+    for (const file of diff.files) {
+      const open = chosen.get(file.path) ?? file.patch.length <= OPEN_PATCH_CHARS;
+      rows.push({ kind: "file", file, open });
+      const lines = open ? linesOf(file) : [];
+      lines.forEach((_, index) => rows.push({ kind: "line", path: file.path, lines, index }));
     }
     if (diff.untracked.length > 0) rows.push({ kind: "untracked-title" });
     return rows.concat(diff.untracked.map((path) => ({ kind: "untracked", path })));
-  }, [diff, files, folded]);
+  }, [diff, chosen]);
 
   const namesByPath = useMemo(() => {
     const names = revertible?.map((file) => [file.path, file.old_path ?? []].flat()) ?? [];
@@ -64,10 +71,9 @@ export function DiffList({ diff, sessionId, revertTo, revertible }: Props) {
     );
   }
 
-  function header(file: FileDiff) {
+  function header(file: FileDiff, open: boolean) {
     const { path } = file;
-    const open = !folded.includes(path);
-    const toggle = () => setFolded(open ? [...folded, path] : folded.filter((other) => other !== path));
+    const toggle = () => setChosen(new Map(chosen).set(path, !open));
     return (
       <div key={`file ${path}`} className="file-head">
         <button type="button" className="fold grow" aria-expanded={open} title={path} onClick={toggle}>
@@ -90,7 +96,7 @@ export function DiffList({ diff, sessionId, revertTo, revertible }: Props) {
       {(row) => {
         switch (row.kind) {
           case "file":
-            return header(row.file);
+            return header(row.file, row.open);
           case "line":
             return <CommentableLine key={`${row.index} ${row.path}`} {...row} sessionId={sessionId} />;
           case "untracked-title":
