@@ -218,7 +218,7 @@ async fn guarded(tool: Box<dyn Tool>, run: &mut Run) -> CallResult {
     let named = tool.path().map(|path| path.as_path().to_owned());
     let writes = run.call.lane == Lane::Write && tool.may_change_files();
     let begun = if writes { kit.snapshots.begin(named, &cancel).await } else { Ok(None) };
-    let step = match begun {
+    let mut step = match begun {
         Ok(step) => step,
         Err(_) if cancel.is_cancelled() => return cancelled(),
         Err(cause) => return CallResult::error(format!("Not run: {cause}")),
@@ -235,6 +235,7 @@ async fn guarded(tool: Box<dyn Tool>, run: &mut Run) -> CallResult {
         };
         let after_hooks =
             kit.run_hooks(Point::AfterTool, Some(&request.tool), details, &cancel).await;
+        step.iter_mut().for_each(|step| step.by_command |= after_hooks.any_ran);
         context.extend(after_hooks.context.into_iter().chain(after_hooks.blocked));
         run.news.extend(after_hooks.warnings);
     }

@@ -25,6 +25,7 @@ pub(crate) enum Point {
 
 #[derive(Default)]
 pub(crate) struct Said {
+    pub any_ran: bool,
     pub blocked: Option<String>,
     /// For the model.
     pub context: Vec<String>,
@@ -53,6 +54,7 @@ impl Kit {
         };
         let mut said = Said::default();
         for hook in hooks.iter().filter(applies) {
+            said.any_ran = true;
             let mut input = details();
             input["event"] = json!(name);
             input["session_id"] = json!(self.id);

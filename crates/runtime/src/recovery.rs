@@ -34,7 +34,7 @@ pub(crate) fn recover(engine: &Engine, ledger: &mut Ledger) -> Result<Vec<String
     ledger.record(Input::Recover(findings(settled, cut_off.as_ref())))?;
     if control.tree.is_some() {
         // So that a rewind takes back what the step did.
-        let mut news = cut_off.map(CutOffStep::close).unwrap_or_default();
+        let mut news = Vec::from_iter(cut_off.and_then(CutOffStep::close));
         news.push(Event::Snapshotted { tree: None });
         ledger.record(Input::News(news))?;
     }

@@ -19,7 +19,7 @@ pub(crate) struct Snapshots {
 }
 
 impl Engine {
-    pub fn snapshot_store(&self) -> Store {
+    pub(crate) fn snapshot_store(&self) -> Store {
         let dirs = &self.home.dirs;
         Store::new(&self.root)
             .never_covering(&dirs.data)

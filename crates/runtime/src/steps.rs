@@ -44,6 +44,8 @@ struct Chain {
 
 pub(crate) struct OpenStep {
     named: Vec<PathBuf>,
+    /// A command or a hook ran in it, for long enough that the user may have saved a file.
+    pub by_command: bool,
     _heartbeat: AbortOnDropHandle<()>,
 }
 
@@ -88,7 +90,11 @@ impl Steps {
         self.record(news).await?;
         chain.open_steps += 1;
         let files = self.logs.iter().map(|(_, dir)| dir.join(HEARTBEAT)).collect();
-        Ok(Some(OpenStep { named, _heartbeat: AbortOnDropHandle::new(tokio::spawn(beat(files))) }))
+        Ok(Some(OpenStep {
+            by_command: named.is_empty(),
+            named,
+            _heartbeat: AbortOnDropHandle::new(tokio::spawn(beat(files))),
+        }))
     }
 
     pub async fn end(&self, step: OpenStep) {
@@ -96,9 +102,7 @@ impl Steps {
         chain.open_steps -= 1;
         let others_go_on = chain.open_steps > 0;
         let news = match self.snapshots.take_aside(&step.named).await {
-            Ok(snapshot) => {
-                chain.link(snapshot, step.named.is_empty() || others_go_on, others_go_on)
-            }
+            Ok(snapshot) => chain.link(snapshot, step.by_command || others_go_on, others_go_on),
             Err(cause) => {
                 chain.last = chain.last.take().filter(|_| others_go_on);
                 let notes = vec![format!("The last step's changes were not recorded: {cause}.")];
@@ -225,29 +229,29 @@ impl CutOffStep {
     }
 
     /// Stores the workspace as it is now, and returns what to log.
-    pub fn close(self) -> Vec<Event> {
-        let except: Vec<_> = self
-            .changes
-            .iter()
-            .filter(|change| !self.is_agents(change))
-            .map(|change| change.path.to_string())
-            .collect();
-        if except.len() == self.changes.len() {
-            return Vec::new();
-        }
+    pub fn close(self) -> Option<Event> {
+        self.agents_changes().next()?;
+        Some(self.record().map_or_else(
+            |cause| Event::NotCovered {
+                notes: vec![format!("What the cut-off step changed was not recorded: {cause}.")],
+            },
+            Event::FilesChanged,
+        ))
+    }
+
+    fn record(&self) -> Result<FileStep> {
         // Named, since some may be covered only because a file tool once wrote them.
         let covered = self.agents_changes().filter(|change| change.covered);
         let named: Vec<_> = covered.map(|change| change.path.0.clone()).collect();
-        vec![match self.snapshots.take(&named) {
-            Ok(after) => Event::FilesChanged(FileStep {
-                before: self.before,
-                after: after.0,
-                by_command: self.written.is_none(),
-                except,
-            }),
-            Err(cause) => Event::NotCovered {
-                notes: vec![format!("What the cut-off step changed was not recorded: {cause}.")],
-            },
-        }]
+        let after = self.snapshots.take(&named)?;
+        // Not `self.changes`: the user may have saved another file since.
+        let changes = self.snapshots.store.changes(&TreeId(self.before.clone()), &after)?;
+        let users = changes.iter().filter(|change| !self.is_agents(change));
+        Ok(FileStep {
+            before: self.before.clone(),
+            after: after.0,
+            by_command: self.written.is_none(),
+            except: users.map(|change| change.path.to_string()).collect(),
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! An outline of a session: its turns, what they changed, and what rewinds took back.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, UNIX_EPOCH};
 
 use belay_session::{Event, Job, JobId, Millis, Seq, TurnId, TurnStatus, Usage};
 use belay_snapshot::{FilePath, Step, TreeId};
@@ -73,6 +74,7 @@ impl Outline {
             Event::ModelReplied(reply) => outline.charge(reply.usage),
             Event::Charged(usage) => outline.charge(usage),
             Event::FilesChanged(step) => {
+                let began = outline.turns.last().map_or(0, |turn| turn.started_at);
                 if let Some(turn) = outline.turns.last_mut().filter(|_| author.is_some()) {
                     turn.changed_files = true;
                 }
@@ -83,6 +85,7 @@ impl Outline {
                         before: TreeId(step.before),
                         after: TreeId(step.after),
                         by_command: step.by_command,
+                        not_before: UNIX_EPOCH + Duration::from_millis(began),
                         except: step.except.into_iter().map(|path| FilePath(path.into())).collect(),
                     },
                 ));
@@ -126,7 +129,7 @@ impl Outline {
     }
 
     /// Of one turn, or of the whole session with its rewinds.
-    pub fn steps(&self, of: Option<TurnId>) -> Result<Vec<Step>> {
+    pub(crate) fn steps(&self, of: Option<TurnId>) -> Result<Vec<Step>> {
         of.map(|turn| self.turn(turn)).transpose()?;
         Ok(self.steps_where(|_, turn| of.is_none() || turn == of))
     }

@@ -36,6 +36,7 @@ pub enum Reason {
     HugeWorkspace,
     Outside,
     Expired,
+    MovedIn,
 }
 
 impl Reason {
@@ -67,6 +68,12 @@ impl fmt::Display for Uncovered {
             Reason::HugeWorkspace => {
                 "it is a home folder or too big to scan, so only what file tools change is kept; \
                  start in a project's folder, or raise snapshots.max_files and max_total_bytes"
+            }
+            Reason::MovedIn => {
+                return out.write_str(
+                    "Some files were moved from a place that snapshots do not cover. They may be \
+                     the only copies, so they stay where they are now.",
+                );
             }
             Reason::Expired => {
                 return out.write_str(

@@ -1,6 +1,7 @@
 //! What changed from one snapshot to another, and over a list of steps.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use crate::{Error, FilePath, Reason, Result, Status, TreeId, Uncovered};
 const MAX_GAPS_LISTED: usize = 50;
 
 /// The snapshots on either side of something that the agent did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Step {
     pub before: TreeId,
     pub after: TreeId,
@@ -19,6 +20,8 @@ pub struct Step {
     pub by_command: bool,
     /// Differences between the two that are known not to be the agent's.
     pub except: BTreeSet<FilePath>,
+    /// When its turn began. A file that is older was not made by it.
+    pub not_before: SystemTime,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,12 +60,30 @@ pub(crate) struct PathHistory {
 pub(crate) struct History {
     pub paths: BTreeMap<FilePath, PathHistory>,
     pub uncovered: Vec<Uncovered>,
+    /// Contents that no rename of a covered file can have brought: they were made, or moved in.
+    pub arrived: HashSet<Hash>,
 }
 
 impl History {
-    /// Adds a gap unless it repeats one of those listed first: the expiry, or a snapshot's own.
+    fn note_arrivals(&mut self, step: &[(FilePath, Edit)]) {
+        let contents = |side: fn(&Edit) -> State| -> HashSet<_> {
+            step.iter().filter_map(|(_, edit)| side(edit).content()).collect()
+        };
+        let (gone, come) = (contents(|edit| edit.before), contents(|edit| edit.after));
+        // What went without trace may have been renamed and then changed.
+        let all_traced = gone.is_subset(&come);
+        for (_, Edit { before, after }) in step {
+            let Some(content) = after.content() else { continue };
+            let is_new = all_traced && *before == State::Absent && !gone.contains(&content);
+            if is_new || before.content().is_some_and(|old| self.arrived.contains(&old)) {
+                self.arrived.insert(content);
+            }
+        }
+    }
+
+    /// Adds a gap unless it repeats one of those listed first: a snapshot's own, or one with no path.
     pub fn note(&mut self, gap: Uncovered) {
-        if !self.uncovered.iter().take(MAX_GAPS_LISTED + 1).any(|listed| *listed == gap) {
+        if !self.uncovered.iter().take(MAX_GAPS_LISTED + 2).any(|listed| *listed == gap) {
             self.uncovered.push(gap);
         }
     }
@@ -90,6 +111,7 @@ impl Objects {
                 }
                 edits => edits?,
             };
+            history.note_arrivals(&edits);
             newest = Some(step.after.hash()?);
             for (path, mut edit) in
                 edits.into_iter().filter(|(path, _)| !step.except.contains(path))

@@ -24,7 +24,7 @@ pub use coverage::{Limits, Reason, Uncovered};
 pub use diff::{Diff, FileDiff, Status};
 pub use error::{Error, Result};
 pub use git::uncommitted::{Uncommitted, uncommitted};
-pub use git::worktree::{Merge, Worktree, WorktreeStatus};
+pub use git::worktree::{Merge, Worktree};
 pub use history::{Change, Step};
 pub use path::FilePath;
 pub use rewind::{Action, Plan, Planned, Selection, Skipped};

@@ -101,3 +101,13 @@ fn a_hook_runs_though_jobs_fill_the_process_limit_so_one_can_be_stopped() {
     run(&world, "go").success();
     assert!(last_result(&world).starts_with("Job 1 ended: stopped"), "{}", last_result(&world));
 }
+
+#[test]
+fn what_changes_while_a_hook_runs_is_listed_apart_in_a_rewind() {
+    let world = World::new([Step::write("a", "")]);
+    world.configure(&hook("after_tool", "touch formatted", ""));
+    let mut session = Served::new(&world);
+    session.turn("go");
+    let file = &session.call("session.rewind", json!({"dry_run": true}))["files"][1];
+    assert!(file["path"] == "formatted" && file["during_command"] == true, "{file}");
+}

@@ -157,6 +157,7 @@ fn promise_2_after_a_crash_mid_command_the_changed_files_are_named_and_can_be_re
     assert!(
         world.run(BELAY, ["rewind", "last", "--dry-run"]).success().to_string().contains("partial")
     );
+    assert!(world.run(BELAY, ["diff", "last"]).success().stdout.contains("+half"));
     world.run(BELAY, ["rewind", "last", "--yes"]).success();
     assert!(!world.exists("partial"));
 }

@@ -130,37 +130,22 @@ impl Control {
 
     /// A fork takes the conversation, and nothing that its source was doing, had spent or was allowed.
     fn leave_source(&mut self, at: Millis) {
-        let Self {
-            seq,
-            origin,
-            setup,
-            briefed,
-            title,
-            messages,
-            meter,
-            last_input,
-            unopened,
-            plan,
-            last_job,
-            has_gap,
-            ..
-        } = std::mem::take(self);
-        let (created_at, updated_at) = (at, at);
+        let source = std::mem::take(self);
         *self = Self {
-            seq,
-            created_at,
-            updated_at,
-            origin,
-            setup,
-            briefed,
-            title,
-            messages,
-            meter,
-            last_input,
-            unopened,
-            plan,
-            last_job,
-            has_gap,
+            seq: source.seq,
+            created_at: at,
+            updated_at: at,
+            origin: source.origin,
+            setup: source.setup,
+            briefed: source.briefed,
+            title: source.title,
+            messages: source.messages,
+            meter: source.meter,
+            last_input: source.last_input,
+            unopened: source.unopened,
+            plan: source.plan,
+            last_job: source.last_job,
+            has_gap: source.has_gap,
             ..Self::default()
         };
     }

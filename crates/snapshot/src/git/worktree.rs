@@ -5,28 +5,18 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use super::{Git, items, paths, text};
 use crate::error::failed;
 use crate::path::resolve;
 use crate::{Error, FilePath, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worktree {
     /// The folder that it was made from, in the user's checkout.
     pub repo: PathBuf,
     /// The top of the new checkout.
     pub path: PathBuf,
     pub branch: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct WorktreeStatus {
-    /// Changed and untracked files.
-    pub uncommitted: Vec<FilePath>,
-    /// Commits that neither the user's checkout nor any other local branch has.
-    pub unmerged_commits: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,15 +56,17 @@ impl Worktree {
         Ok(workspace)
     }
 
-    pub fn status(&self) -> Result<WorktreeStatus> {
-        let uncommitted =
-            if self.path.exists() { dirty(&Git::at(&self.path))? } else { Vec::new() };
+    /// Whether it has changed or untracked files, or commits that neither the user's checkout nor
+    /// any other local branch has.
+    fn has_unmerged_work(&self) -> Result<bool> {
+        if self.path.exists() && !dirty(&Git::at(&self.path))?.is_empty() {
+            return Ok(true);
+        }
         let mut args = vec!["rev-list".to_owned(), "--count".to_owned()];
         args.extend(self.tips()?);
         let others = ["--not", "HEAD", &format!("--exclude={}", self.branch), "--branches", "--"];
         args.extend(others.map(str::to_owned));
-        let count = text(&Git::at(&self.repo).run(args)?);
-        Ok(WorktreeStatus { uncommitted, unmerged_commits: count.parse().unwrap_or(u64::MAX) })
+        Ok(text(&Git::at(&self.repo).run(args)?) != "0")
     }
 
     /// Commits whatever is uncommitted in the worktree, and says whether there was anything.
@@ -140,7 +132,7 @@ impl Worktree {
                 Ok(())
             };
         }
-        if self.status()? != WorktreeStatus::default() {
+        if self.has_unmerged_work()? {
             return Err(Error::Unmerged { path: self.path.clone(), branch: self.branch.clone() });
         }
         let git = Git::at(&self.repo);

@@ -2,6 +2,7 @@
 
 mod apply;
 mod disk;
+mod only_copy;
 mod plan;
 mod selection;
 

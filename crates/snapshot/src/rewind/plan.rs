@@ -5,13 +5,14 @@ use std::fs;
 use std::path::Path;
 
 use super::disk::Spot;
+use super::only_copy::{Arrivals, Spellings};
 use super::selection::Chosen;
 use super::{Action, Move, Plan, Planned, Selection};
 use crate::error::failed;
 use crate::history::Edit;
 use crate::objects::Objects;
 use crate::tree::State;
-use crate::{Change, FilePath, Result, Status, Step, Store};
+use crate::{Change, FilePath, Reason, Result, Status, Step, Store, Uncovered};
 
 /// Paths that the agent changed and that are not as they were.
 type Drafts = BTreeMap<FilePath, Draft>;
@@ -30,20 +31,26 @@ impl Store {
         let workspace = workspace.canonicalize().map_err(failed("open", workspace))?;
         let chosen = Chosen::new(files, &workspace)?;
         let mut objects = self.objects()?;
-        let history = objects.history(steps)?;
+        let mut history = objects.history(steps)?;
+        let (arrivals, mut spellings) = (Arrivals::new(steps, &history), Spellings::default());
         let mut drafts = Drafts::new();
-        for (path, done) in history.paths {
+        for (path, done) in std::mem::take(&mut history.paths) {
+            let (first, place) = (done.edits[0], workspace.join(&path.0));
             // A chosen file may need the folders that were deleted with it.
-            let is_needed = || {
-                chosen.needs(&path)
-                    && done.edits[0].before.is_folder()
-                    && !workspace.join(&path.0).exists()
-            };
-            if (chosen.includes(&path) || is_needed())
-                && let Some((action, change)) = decide(&mut objects, &workspace, &path, done.edits)?
-            {
-                drafts.insert(path, Draft { action, during_command: done.during_command, change });
+            let is_needed = || chosen.needs(&path) && first.before.is_folder() && !place.exists();
+            if !chosen.includes(&path) && !is_needed() {
+                continue;
             }
+            let decided = decide(&mut objects, &mut spellings, &workspace, &path, done.edits)?;
+            let (action, change) = match decided {
+                Some((Action::Delete, Some(it))) if arrivals.was_moved_in(&place, it.from) => {
+                    history.note(Uncovered { path: FilePath::default(), reason: Reason::MovedIn });
+                    (Action::NotCovered, None)
+                }
+                Some(decided) => decided,
+                None => continue,
+            };
+            drafts.insert(path, Draft { action, during_command: done.during_command, change });
         }
         spare_occupied_folders(&workspace, &mut drafts);
         spare_blocked_paths(&workspace, &mut drafts);
@@ -92,6 +99,7 @@ impl Plan {
 /// What to do with one path, taken alone. `None` if it is already as it should be.
 fn decide(
     objects: &mut Objects,
+    spellings: &mut Spellings,
     workspace: &Path,
     path: &FilePath,
     edits: Vec<Edit>,
@@ -101,7 +109,11 @@ fn decide(
     }
     let found = Spot::find(workspace, path, false)
         .and_then(|spot| Ok((spot.as_ref().map_or(Ok(State::Absent), Spot::state)?, spot)));
-    let Ok((from, spot)) = found else { return Ok(Some((Action::Conflict, None))) };
+    let Ok((mut from, spot)) = found else { return Ok(Some((Action::Conflict, None))) };
+    let was_removed = edits.last().is_some_and(|edit| edit.after == State::Absent);
+    if was_removed && from != State::Absent && !spellings.is_exact(workspace, path) {
+        from = State::Absent;
+    }
     let Some(to) = undo(objects, spot.as_ref(), from, &edits)? else {
         // Nothing of the agent's is left in a folder that someone else changed or removed.
         let is_folder =

@@ -53,7 +53,8 @@ fn a_snapshot_survives_kill_9_and_can_then_be_read_without_any_write() {
 
         let tracker = Tracker::start(&store, &root, Limits::default());
         let after = tracker.snapshot(SESSION, &[]).unwrap().id;
-        let steps = [Step { before, after, by_command: true, except: Default::default() }];
+        let (except, not_before) = (Default::default(), std::time::UNIX_EPOCH);
+        let steps = [Step { before, after, by_command: true, except, not_before }];
         store.apply(&store.plan_rewind(&steps, &root, &Selection::default()).unwrap()).unwrap();
         assert_eq!(fs::read_to_string(root.join("dir/f")).unwrap(), "precious\n");
     }

@@ -131,10 +131,8 @@ fn unmerged_work_is_never_discarded() {
     let tree = worktree(&project);
     let is_refused = || matches!(tree.remove(), Err(Error::Unmerged { .. }));
     sh(&tree.path, "echo x > new");
-    assert_eq!(tree.status().unwrap().uncommitted, named("new"));
     assert!(is_refused());
     assert!(tree.commit_pending("Work").unwrap() && !tree.commit_pending("Again").unwrap());
-    assert_eq!(tree.status().unwrap().unmerged_commits, 1);
     assert!(is_refused());
     project.user_runs("git merge -q belay/w");
     sh(&tree.path, "git checkout -q --detach; git commit -q --allow-empty -m detached");

@@ -13,6 +13,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use belay_snapshot::{Action, Limits, Plan, Selection, Snapshot, Step, Store, Tracker};
 
@@ -61,12 +62,13 @@ impl Project {
     }
 
     fn step(&mut self, extra_paths: &[PathBuf], by_command: bool, act: impl FnOnce(&Path)) {
-        let before = self.snapshot(extra_paths).id;
+        let (before, not_before) = (self.snapshot(extra_paths).id, SystemTime::now());
         act(&self.root);
         self.steps.push(Step {
             before,
             after: self.snapshot(extra_paths).id,
             by_command,
+            not_before,
             except: Default::default(),
         });
     }

@@ -1,4 +1,4 @@
-use belay_snapshot::{Action, Error, Selection};
+use belay_snapshot::{Action, Error, Reason, Selection};
 
 use crate::{Project, actions, listing};
 
@@ -148,4 +148,23 @@ fn more_files_than_one_batch_are_restored_and_no_draft_is_left() {
     project.agent_runs("rm -r a; for n in $(seq 150); do echo new > b/$n; done");
     project.rewind_all();
     assert_eq!(listing(&project.root), original);
+}
+
+#[test]
+fn the_only_copy_of_a_file_that_was_moved_in_is_not_deleted() {
+    let mut project = Project::new(
+        "echo out > .gitignore; mkdir out; echo 1 > out/data; echo 2 > ../outside; echo 3 > old; \
+         echo 4 > ../copied; sleep 0.2",
+    );
+    project.agent_runs("mv out/data ../outside .; mv old new; cp -p ../copied .; echo 5 > made");
+    project.agent_runs("mv new newer; echo more >> newer");
+    project.agent_runs("mv data moved; echo more >> outside");
+
+    let plan = project.rewind_all();
+
+    assert_eq!(
+        project.user_runs("ls; cat moved outside"),
+        "moved\nold\nout\noutside\n1\n2\nmore\n"
+    );
+    assert_eq!(plan.uncovered.iter().filter(|gap| gap.reason == Reason::MovedIn).count(), 1);
 }

@@ -57,6 +57,7 @@ fn the_stat_cache_does_not_hide_what_changed_between_sessions() {
         before,
         after,
         by_command: true,
+        not_before: std::time::UNIX_EPOCH,
         except: Default::default(),
     });
     assert_eq!(project.last_changes(), ["Modified f", "Deleted gone/f"]);
