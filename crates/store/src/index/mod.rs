@@ -242,7 +242,11 @@ fn is_corrupt(error: &Error) -> bool {
         rusqlite::Error::InvalidColumnType(..) | rusqlite::Error::Utf8Error(..) => true,
         _ => matches!(
             error.sqlite_error_code(),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+            Some(
+                ErrorCode::DatabaseCorrupt
+                    | ErrorCode::NotADatabase
+                    | ErrorCode::ConstraintViolation
+            )
         ),
     }
 }

@@ -120,7 +120,7 @@ impl Progress {
             *self = Self::nothing(&id);
         }
         self.inode = inode;
-        let mut add_text = db.prepare_cached("INSERT INTO texts VALUES (NULL, ?, ?, ?)")?;
+        let mut add_text = db.prepare_cached("INSERT INTO texts (session, text) VALUES (?, ?)")?;
         let mut scan = log.scan(self.position)?;
         while let Some(record) = scan.next_record()? {
             if self.position == Position::START {
@@ -129,7 +129,7 @@ impl Progress {
             self.summary.updated_at = record.at;
             for event in record.iter() {
                 let Some(text) = meaning.summarize(&mut self.summary, event) else { continue };
-                add_text.execute((&id, event.seq.cast_signed(), text))?;
+                add_text.execute((&id, text))?;
             }
             (self.position, self.anchor) = (record.end(), Some(record.crc));
         }

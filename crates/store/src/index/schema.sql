@@ -23,7 +23,6 @@ CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE TABLE texts (
     id INTEGER PRIMARY KEY,
     session TEXT NOT NULL,
-    seq INTEGER NOT NULL,
     text TEXT NOT NULL
 );
 CREATE INDEX texts_by_session ON texts (session);

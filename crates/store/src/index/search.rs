@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::{Index, Row, at, row_in};
+use super::{Index, Row, row_in};
 use crate::error::{Error, Result};
 
 const MAX_QUERY_BYTES: usize = 4096;
@@ -15,12 +15,8 @@ const SNIPPET_CHARS: usize = 160;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hit {
     pub row: Row,
-    /// The first event that matches.
-    pub seq: u64,
-    /// One line of that event's text, around the match.
+    /// One line of the first text that matches, around the match.
     pub snippet: String,
-    /// How many of the session's events match.
-    pub matches: u32,
 }
 
 impl Index {
@@ -41,25 +37,23 @@ impl Index {
 
         // So that no text goes between the scan and its snippet.
         let _reading = self.db.unchecked_transaction()?;
-        let mut found = HashMap::<String, (i64, u32)>::new();
+        let mut found = HashMap::<String, i64>::new();
         self.query("SELECT id, session, text FROM texts ORDER BY id", [], |row| {
             let text = fold(row.get_ref(2)?.as_str()?);
             if finders.iter().all(|word| word.find(text.as_bytes()).is_some()) {
-                found.entry(row.get(1)?).or_insert((row.get(0)?, 0)).1 += 1;
+                found.entry(row.get(1)?).or_insert(row.get(0)?);
             }
             Ok(())
         })?;
         let sql = "SELECT id FROM sessions ORDER BY updated_at DESC, id DESC";
         let newest_first = self.query(sql, [], |row| row.get::<_, String>(0))?;
         let (owned, mut hits) = (self.owned_ids()?, Vec::new());
-        let sql = "SELECT sessions.*, seq, text FROM texts JOIN sessions ON sessions.id = session
+        let sql = "SELECT sessions.*, text FROM texts JOIN sessions ON sessions.id = session
                    WHERE texts.id = ?";
-        for &(text, matches) in
-            newest_first.iter().filter_map(|id| found.get(id)).take(limit as usize)
-        {
+        for text in newest_first.iter().filter_map(|id| found.get(id)).take(limit as usize) {
             hits.extend(self.query(sql, [text], |row| {
                 let snippet = snippet(row.get_ref("text")?.as_str()?, first);
-                Ok(Hit { row: row_in(row, &owned)?, seq: at(row, "seq")?, snippet, matches })
+                Ok(Hit { row: row_in(row, &owned)?, snippet })
             })?);
         }
         Ok(hits)

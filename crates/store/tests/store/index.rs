@@ -153,7 +153,6 @@ fn search_takes_any_text_as_text() {
         assert_eq!(found(query), [""; 0], "{query}");
     }
     let hit = index.search("EEDLE ёЖ", 9).unwrap().remove(0);
-    assert_eq!((hit.seq, hit.matches), (2, 1));
     assert!(hit.snippet.starts_with('…') && hit.snippet.contains("hay The Needle, Ёж straw"));
     assert!(matches!(index.search(&"a ".repeat(65), 9), Err(Error::QueryTooLong)));
 }
@@ -184,7 +183,8 @@ fn several_connections_can_build_the_index_at_once() {
         for _ in 0..4 {
             threads.spawn(|| {
                 let hits = open(&store).search("word", 99).unwrap();
-                assert_eq!(hits.iter().map(|hit| hit.matches).collect::<Vec<_>>(), [1; 30]);
+                let messages = hits.iter().map(|hit| hit.row.summary.messages);
+                assert_eq!(messages.collect::<Vec<_>>(), [1; 30]);
             });
         }
     });
