@@ -13,6 +13,7 @@ pub const CASES: &[Case] = cases![
     cut_output_has_a_whole_private_copy_and_short_output_has_none,
     a_flood_keeps_its_head_its_tail_and_the_other_stream,
     live_output_arrives_while_the_command_runs,
+    the_end_of_a_flood_is_shown_while_its_command_waits,
 ];
 
 async fn run_capped(bench: &Bench, script: &str) -> Output {
@@ -80,4 +81,18 @@ async fn live_output_arrives_while_the_command_runs(bench: Bench) {
     write(bench.path("go"), "");
     wait(&process).await;
     assert_eq!(*seen.lock().unwrap(), "one\ntwo\nthree\n");
+}
+
+async fn the_end_of_a_flood_is_shown_while_its_command_waits(bench: Bench) {
+    let seen = Arc::new(Mutex::new(String::new()));
+    let mut command = bench.command(
+        Confinement::Host,
+        "yes | head -c 30000000; echo ready; until [ -e go ]; do sleep 0.01; done",
+    );
+    let sink = seen.clone();
+    command.on_output = Some(Box::new(move |text| *sink.lock().unwrap() = text.into()));
+    let process = bench.executor.spawn(command).await.unwrap();
+    eventually("the last line is shown", || seen.lock().unwrap().ends_with("ready\n")).await;
+    write(bench.path("go"), "");
+    assert_eq!(wait(&process).await.output.total_bytes, 30_000_006);
 }
