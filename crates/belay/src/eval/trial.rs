@@ -10,7 +10,7 @@ use super::task::Task;
 use crate::failure::{Failure, Result};
 use crate::output::warn;
 
-/// Even with every character escaped, this leaves room for the check in one argument to `bash`.
+/// Every program that the check starts inherits it, and Linux limits the size of a variable.
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 
 pub struct Runner {
