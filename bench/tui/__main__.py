@@ -8,7 +8,8 @@ import sys
 
 from rig import load
 
-from .scenarios import SCENARIOS, Figures, stage
+from .scenarios import SCENARIOS, Figures
+from .stage import stage
 
 
 def main() -> int:

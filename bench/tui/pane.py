@@ -36,7 +36,9 @@ class Pane:
             stdout=subprocess.PIPE,
             bufsize=0,
         )
-        self._unparsed = self._output = b""
+        self._unparsed = self._output = self._recent = b""
+        self._watched = b"\0"
+        self.watched_at: float | None = None
         self.expect("WAITING")
         self._pid = int(self._ask("display-message", "-p", "#{pane_pid}"))
 
@@ -48,6 +50,17 @@ class Pane:
         sent = time.perf_counter()
         self._client.stdin.write(f"send-keys -H {text.encode().hex(' ')}\n".encode())
         return sent
+
+    def paste(self, text: str) -> float:
+        """Paste as a terminal does, with marks around it, and return when."""
+        subprocess.run([*self._tmux, "load-buffer", "-"], input=text.encode(), check=True)
+        sent = self.send("")
+        self._ask("paste-buffer", "-p", "-d")
+        return sent
+
+    def watch(self, text: str) -> None:
+        """Set `watched_at` when the program writes `text`, whatever is typed meanwhile."""
+        self._watched, self.watched_at = text.encode(), None
 
     def drawn(self, text: str, timeout: float) -> float | None:
         """When the program wrote `text`, if it does so in time."""
@@ -76,20 +89,24 @@ class Pane:
                 raise EOFError("the program ended")
             *lines, self._unparsed = (self._unparsed + data).split(b"\n")
             drawn = (line.split(b" ", 2)[2] for line in lines if line.startswith(b"%output "))
-            self._output += b"".join(drawn)
+            output = b"".join(drawn)
+            self._output += output
+            self._recent = self._recent[-len(self._watched) :] + output
+            if self.watched_at is None and self._watched in self._recent:
+                self.watched_at = time.perf_counter()
 
     def screen(self) -> str:
         """The scrollback and the screen, with their colour codes."""
         return self._ask("capture-pane", "-p", "-e", "-S", "-")
 
     def cpu_seconds(self) -> float:
-        """Of the threads that are alive in the program and its children."""
-        nanoseconds = 0
+        """Of the program and its living children, with the threads that have ended."""
+        seconds = 0.0
         for process in self._processes():
-            for thread in Path(f"/proc/{process.pid}/task").glob("*/schedstat"):
-                with contextlib.suppress(OSError):
-                    nanoseconds += int(thread.read_text().split()[0])
-        return nanoseconds / 1e9
+            with contextlib.suppress(OSError):
+                # The clock that clock_getcpuclockid(3) would name.
+                seconds += time.clock_gettime(~process.pid << 3 | 2)
+        return seconds
 
     def rss(self) -> int:
         return sum(process.rss for process in self._processes())
