@@ -184,7 +184,7 @@ export type Detail = "safe" | "full";
 
 export type Diff = { files: Array<FileDiff>, untracked: Array<string>, 
 /**
- * What snapshots did not cover, a sentence each.
+ * What is missing from `files` or their patches, a sentence each.
  */
 uncovered: Array<string>, };
 
@@ -825,7 +825,7 @@ steered: boolean, };
 export type WorkspaceBrowse = { path?: string, };
 
 /**
- * All that is uncommitted.
+ * All that is uncommitted. A patch that would take the total past 16 MiB is left empty.
  */
 export type WorkspaceDiff = { workspace: string, };
 

@@ -13,7 +13,7 @@ pub struct SessionDiff {
     pub turn_id: Option<u64>,
 }
 
-/// All that is uncommitted.
+/// All that is uncommitted. A patch that would take the total past 16 MiB is left empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 #[ts(optional_fields)]
@@ -48,7 +48,7 @@ pub struct FileDiff {
 pub struct Diff {
     pub files: Vec<FileDiff>,
     pub untracked: Vec<String>,
-    /// What snapshots did not cover, a sentence each.
+    /// What is missing from `files` or their patches, a sentence each.
     pub uncovered: Vec<String>,
 }
 

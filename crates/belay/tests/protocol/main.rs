@@ -5,6 +5,7 @@ mod approvals;
 mod clients;
 mod completion;
 mod conformance;
+mod diffs;
 mod example;
 mod history;
 mod sessions;

@@ -12,6 +12,8 @@ use super::Handle;
 use crate::connection::Connection;
 use crate::error::{Failure, Result};
 
+const MAX_UNCOMMITTED_PATCH_BYTES: usize = 16 << 20;
+
 fn file_diff(file: belay_snapshot::FileDiff) -> FileDiff {
     let (patch, patch_base64) = match String::from_utf8(file.patch) {
         Ok(text) => (text, None),
@@ -58,15 +60,20 @@ impl Handle for SessionDiff {
 impl Handle for WorkspaceDiff {
     async fn handle(self, client: &Connection) -> Result<Diff> {
         let folder = client.engine().folder(Path::new(&self.workspace))?;
-        let found = client
+        let mut found = client
             .offload(move |_| belay_snapshot::uncommitted(&folder).map_err(Failure::refused))
             .await?;
+        let (mut room, mut uncovered) = (MAX_UNCOMMITTED_PATCH_BYTES, Vec::new());
+        for file in &mut found.files {
+            if let Some(left) = room.checked_sub(file.patch.len()) {
+                room = left;
+            } else {
+                file.patch.clear();
+                uncovered.push(format!("{}: too much to show; use `git diff`.", file.path));
+            }
+        }
         let untracked = found.untracked.iter().map(|file| file.path.to_string()).collect();
-        Ok(Diff {
-            files: found.files.into_iter().map(file_diff).collect(),
-            untracked,
-            uncovered: Vec::new(),
-        })
+        Ok(Diff { files: found.files.into_iter().map(file_diff).collect(), untracked, uncovered })
     }
 }
 
