@@ -9,6 +9,7 @@ mod attachments;
 mod brief;
 mod catalog;
 mod compactor;
+mod cut_off;
 mod engine;
 mod error;
 mod execution;

@@ -10,9 +10,9 @@ use belay_store::Salvage;
 use belay_tools::{Fingerprint, ResolvedPath, Settled, Workspace};
 
 use crate::actor::settings_folder;
+use crate::cut_off::CutOffStep;
 use crate::kit::{OUTPUTS, redact_or_remove};
 use crate::ledger::Ledger;
-use crate::steps::CutOffStep;
 use crate::text::some_names;
 use crate::{Engine, Result, rewind};
 

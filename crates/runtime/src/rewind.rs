@@ -7,9 +7,9 @@ use belay_session::{Event, Input, Rewind, Seq, TurnId};
 use belay_snapshot::{Action, Change, Plan, Planned, Selection, Skipped, Step, TreeId};
 use serde::{Deserialize, Serialize};
 
+use crate::cut_off::CutOffStep;
 use crate::ledger::Ledger;
 use crate::snapshots::{self, Snapshots};
-use crate::steps::CutOffStep;
 use crate::text::some_names;
 use crate::{Engine, Error, History, Outline, Result, brief};
 

@@ -8,6 +8,9 @@ use belay_snapshot::{FilePath, Step, TreeId};
 
 use crate::{Error, History, Logged, Result};
 
+/// A job that ends this soon after its turn, as under `belay run`, did not run on.
+const NO_TIME_MS: Millis = 100;
+
 pub struct TurnSummary {
     pub id: TurnId,
     pub prompt: String,
@@ -30,8 +33,8 @@ pub struct Outline {
     steps: Vec<(Seq, Option<TurnId>, Step)>,
     /// Where the last rewind began, and whether it took back conversation.
     pub(crate) last_rewind: Option<(Seq, bool)>,
-    /// Commands in the background, each with the last `seq` at which it ran on while belay waited for the user.
-    unwatched: BTreeMap<JobId, (Job, Seq)>,
+    /// Commands in the background, and the places in the log from which they ran on while belay waited for the user.
+    unwatched: BTreeMap<JobId, (Job, Vec<(Seq, Millis)>)>,
 }
 
 impl Outline {
@@ -63,10 +66,15 @@ impl Outline {
             }
             Event::Created(_) => jobs.clear(),
             Event::JobStarted(job) if job.agent.is_none() => jobs.push(job),
-            Event::JobEnded { job, .. } => jobs.retain(|running| running.id != job),
-            Event::ApprovalRequested { .. } => outline.wait_for_user(seq, &jobs),
+            Event::JobEnded { job, .. } => {
+                jobs.retain(|running| running.id != job);
+                if let Some((_, waits)) = outline.unwatched.get_mut(&job) {
+                    waits.pop_if(|(_, since)| at.saturating_sub(*since) < NO_TIME_MS);
+                }
+            }
+            Event::ApprovalRequested { .. } => outline.wait_for_user(seq, at, &jobs),
             Event::TurnEnded(end) => {
-                outline.wait_for_user(seq, &jobs);
+                outline.wait_for_user(seq, at, &jobs);
                 if let Some(turn) = outline.turns.last_mut().filter(|turn| turn.id == end.turn) {
                     turn.status = Some(end.status);
                 }
@@ -104,13 +112,17 @@ impl Outline {
         Ok(outline)
     }
 
-    fn wait_for_user(&mut self, seq: Seq, jobs: &[Job]) {
-        self.unwatched.extend(jobs.iter().map(|job| (job.id, (job.clone(), seq))));
+    fn wait_for_user(&mut self, seq: Seq, at: Millis, jobs: &[Job]) {
+        for job in jobs {
+            self.unwatched.entry(job.id).or_insert_with(|| (job.clone(), vec![])).1.push((seq, at));
+        }
     }
 
     /// The jobs that may have changed files, since `first`, at a time that no step covers.
     pub(crate) fn unwatched_jobs(&self, first: Seq) -> impl Iterator<Item = &Job> {
-        self.unwatched.values().filter(move |(_, seq)| *seq >= first).map(|(job, _)| job)
+        self.unwatched
+            .values()
+            .filter_map(move |(job, waits)| (waits.last()?.0 >= first).then_some(job))
     }
 
     fn charge(&mut self, usage: Usage) {

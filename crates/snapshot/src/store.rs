@@ -59,13 +59,14 @@ impl Store {
         Ok(())
     }
 
-    /// Removes the content that only this session's snapshots needed.
-    pub fn release(&self, session: &str) -> Result<()> {
+    /// Removes the content that only these sessions' snapshots needed.
+    pub fn release(&self, sessions: &[&str]) -> Result<()> {
         let Some(objects) = self.existing()? else { return Ok(()) };
         let writing = objects.write()?;
         let sql = "DELETE FROM pins WHERE session IN (?1, ?2)
                    AND workspace IN (SELECT workspace FROM pins WHERE session = ?1)";
-        if objects.db.execute(sql, [session, NO_SESSION])? > 0 {
+        let unpin = |session: &&str| objects.db.execute(sql, [session, NO_SESSION]);
+        if sessions.iter().map(unpin).sum::<Result<usize, _>>()? > 0 {
             objects.collect(writing, u64::MAX)?;
         }
         Ok(())

@@ -126,16 +126,18 @@ impl Store {
         Ok(end)
     }
 
-    /// Removes a session's folder and its text in the index. Refused while it is owned.
-    pub fn delete(&self, id: &str) -> Result<()> {
-        let dir = self.dir(id)?;
-        let _ownership = Ownership::take(&dir, id)?;
-        let bin = self.transit()?;
-        fs::rename(&dir, bin.path()).doing("delete", &dir)?;
+    /// Removes the sessions' folders, in order, and their text in the index. Refused while any is owned.
+    pub fn delete(&self, ids: &[&str]) -> Result<()> {
+        let owned = ids.iter().map(|id| Ownership::take(&self.dir(id)?, id));
+        let (_ownerships, bin) = (owned.collect::<Result<Vec<_>>>()?, self.transit()?);
+        for id in ids {
+            let dir = self.dir(id)?;
+            fs::rename(&dir, bin.path().join(id)).doing("delete", &dir)?;
+            self.unmark(id);
+        }
         self.flush.dir(&self.sessions())?;
-        bin.close().doing("delete", &dir)?;
-        self.unmark(id);
-        index::forget(self, id)
+        bin.close().doing("delete from", &self.sessions())?;
+        index::forget(self, ids)
     }
 
     /// Makes `id` the session that [`Self::last`] gives for `workspace`.

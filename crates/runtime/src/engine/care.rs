@@ -4,14 +4,11 @@ use std::time::{Duration, Instant};
 
 use belay_config::SavedRules;
 use belay_session::*;
-use belay_snapshot::Diff;
 
 use super::Engine;
 use crate::actor::settings_folder;
 use crate::ledger::Ledger;
-use crate::{
-    Error, Outline, Result, RewindOutcome, RewindRequest, agents, blocking, recovery, rewind,
-};
+use crate::{Error, Result, agents, blocking, recovery};
 
 const MAX_TITLE_CHARS: usize = 200;
 /// How long a cancel from outside waits to see the turn end. It holds either way.
@@ -19,7 +16,7 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(2);
 const CANCEL_POLL: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Rival {
+pub(super) enum Rival {
     Refuses,
     /// The work only appends a request, which a living owner then notices.
     IsTold,
@@ -27,7 +24,7 @@ enum Rival {
 
 impl Engine {
     /// Works on the session's ledger: through its actor if it is open here, else as its owner for a moment.
-    async fn tend<T: Send + 'static>(
+    pub(super) async fn tend<T: Send + 'static>(
         &self,
         id: &str,
         rival: Rival,
@@ -168,54 +165,6 @@ impl Engine {
             recovery::preview(self, id, &control)
         };
         Ok((control, findings))
-    }
-
-    /// What one turn changed, or the whole session.
-    pub async fn diff(&self, id: &str, turn: Option<TurnId>) -> Result<Diff> {
-        self.jobs_logged(id).await;
-        let (engine, session) = (self.clone(), id.to_owned());
-        let is_cut_off = move || {
-            !engine.is_owned(&session) && engine.control(&session).is_ok_and(|it| it.tree.is_some())
-        };
-        if blocking(is_cut_off).await {
-            // Recovery is what records the step that a crash left open.
-            self.tend(id, Rival::IsTold, |_| Ok(())).await?;
-        }
-        let (engine, id) = (self.clone(), id.to_owned());
-        blocking(move || {
-            let steps = Outline::of(&engine.history(&id)?)?.steps(turn)?;
-            Ok(engine.snapshot_store().diff(&steps)?)
-        })
-        .await
-    }
-
-    /// A turn that was cancelled or failed does not wait for the steps of its jobs.
-    async fn jobs_logged(&self, id: &str) {
-        if self.open_control(id).is_some_and(|control| control.turn.is_none())
-            && let Some(session) = self.opened(id).await
-            && let Ok(kit) = session.with(|actor| Ok(actor.kit.clone())).await
-        {
-            kit.snapshots.jobs_logged().await;
-        }
-    }
-
-    pub async fn rewind(&self, id: &str, request: RewindRequest) -> Result<RewindOutcome> {
-        self.jobs_logged(id).await;
-        let engine = self.clone();
-        if request.dry_run {
-            let id = id.to_owned();
-            return blocking(move || rewind::preview(&engine, &id, &request)).await;
-        }
-        let rewind = move |ledger: &mut Ledger| {
-            if ledger.has_live_agents {
-                return Err(Error::Refused(
-                    "a sub-agent is still at work; wait for it, or stop its job".into(),
-                ));
-            }
-            let outcome = rewind::perform(&engine, ledger, &request)?;
-            agents::give_up_jobs(ledger).map(|()| outcome)
-        };
-        self.tend(id, Rival::Refuses, rewind).await
     }
 }
 

@@ -44,7 +44,7 @@ impl Engine {
         let writer = self.store.create(&fork, crate::now(), &events)?;
         let linked = self.store.link_history(id, &fork);
         drop(writer);
-        linked.inspect_err(|_| drop(self.store.delete(&fork)))?;
+        linked.inspect_err(|_| drop(self.store.delete(&[&fork])))?;
         self.snapshot_store().share(id, &fork)?;
         self.store.set_last(settings_folder(&control), &fork)?;
         self.announce_change(&fork);
@@ -75,11 +75,10 @@ impl Engine {
     fn delete_closed(&self, id: &str) -> Result<()> {
         if self.is_owned(id) {
             // The store words the refusal.
-            return Ok(self.store.delete(id)?);
+            return Ok(self.store.delete(&[id])?);
         }
-        let children =
-            self.query(|index| index.children(id))?.into_iter().map(|row| row.summary.id);
-        let family: Vec<_> = children.chain([id.into()]).collect();
+        let children = self.query(|index| index.children(id))?;
+        let family: Vec<_> = children.iter().map(|row| &*row.summary.id).chain([id]).collect();
         // Whatever may refuse comes first. A damaged log must not stop a delete.
         for member in &family {
             let origin = self.history(member).map(|history| history.origin).unwrap_or_default();
@@ -89,22 +88,19 @@ impl Engine {
                 worktree::remove(worktree)?;
             }
         }
-        for member in &family {
-            self.store.delete(member)?;
-            self.snapshot_store().release(member)?;
-        }
-        Ok(())
+        self.store.delete(&family)?;
+        Ok(self.snapshot_store().release(&family)?)
     }
 
     /// Forks and sub-agents share their source's worktree.
-    fn others_work_in(&self, worktree: &Worktree, family: &[String]) -> Result<bool> {
+    fn others_work_in(&self, worktree: &Worktree, family: &[&str]) -> Result<bool> {
         let filter =
             Filter { workspace: Some(worktree.source.clone().into()), ..Filter::default() };
         let mut others = self
             .query(|index| index.list(&filter))?
             .into_iter()
             .map(|row| row.summary.id)
-            .filter(|id| !family.contains(id));
+            .filter(|id| !family.contains(&&**id));
         Ok(others.any(|id| {
             self.history(&id)
                 .is_ok_and(|history| history.origin.worktree.as_ref() == Some(worktree))

@@ -1,6 +1,7 @@
 //! What sessions share, and opening and closing them.
 
 mod care;
+mod changes;
 mod family;
 mod listing;
 

@@ -99,10 +99,10 @@ fn releasing_a_session_removes_its_content_once_no_fork_needs_it() {
     project.agent_runs("rm f");
     let holds_secret = || String::from_utf8_lossy(&on_disk(&project)).contains("0123456789-secret");
     project.store.share(SESSION, "fork").unwrap();
-    project.store.release(SESSION).unwrap();
+    project.store.release(&[SESSION]).unwrap();
     assert!(holds_secret());
     assert_eq!(project.last_changes(), ["Deleted f"]);
-    project.store.release("fork").unwrap();
+    project.store.release(&["fork"]).unwrap();
     assert!(!holds_secret());
     assert_eq!(count(&project, "objects"), 0);
 }
@@ -110,7 +110,7 @@ fn releasing_a_session_removes_its_content_once_no_fork_needs_it() {
 #[test]
 fn a_live_tracker_stores_again_what_was_removed_under_it() {
     let removals: [fn(&Project); 2] = [
-        |project| project.store.release(SESSION).unwrap(),
+        |project| project.store.release(&[SESSION]).unwrap(),
         |project| fs::remove_dir_all(project.scratch.path().join("data")).unwrap(),
     ];
     for remove in removals {
@@ -135,7 +135,7 @@ fn trackers_and_collectors_can_share_the_store() {
                 for round in 0..5 {
                     project.agent_writes("f", &format!("{worker} {round}"));
                     project.tracker.snapshot("passing", &[]).unwrap();
-                    store.release("passing").unwrap();
+                    store.release(&["passing"]).unwrap();
                 }
                 project.rewind_all();
                 assert_eq!(project.read("f"), "first\n");
@@ -161,7 +161,7 @@ fn damaged_content_is_never_restored_and_a_newer_store_is_refused() {
     db.pragma_update(None, "user_version", 2).unwrap();
     let newer = on_disk(&project);
     assert!(matches!(other_tracker(&project).snapshot(SESSION, &[]), Err(Error::Newer { .. })));
-    assert!(matches!(project.store.release(SESSION), Err(Error::Newer { .. })));
+    assert!(matches!(project.store.release(&[SESSION]), Err(Error::Newer { .. })));
     assert_eq!(on_disk(&project), newer);
 }
 

@@ -176,15 +176,15 @@ impl Index {
     }
 }
 
-/// Removes a deleted session's row and text, leaving no trace in the file.
-pub(crate) fn forget(store: &Store, id: &str) -> Result<()> {
+/// Removes deleted sessions' rows and text, leaving no trace in the file.
+pub(crate) fn forget(store: &Store, ids: &[&str]) -> Result<()> {
     if !path(store).exists() {
         return Ok(());
     }
     let remove = || {
         let db = connect(store)?;
         let writing = begin(&db)?;
-        refresh::remove(&db, id)?;
+        ids.iter().try_for_each(|id| refresh::remove(&db, id))?;
         Ok(writing.commit()?)
     };
     // An index that cannot be edited must not keep the text either.

@@ -165,7 +165,7 @@ fn deleting_a_session_leaves_none_of_its_text_on_disk() {
     let index = open(&store);
     assert_eq!(index.search("秘密口令", 9).unwrap().len(), 1);
 
-    store.delete(ID).unwrap();
+    store.delete(&[ID]).unwrap();
 
     assert_eq!(index.search("秘密口令", 9).unwrap(), []);
     assert_eq!(index.search("ordinary", 9).unwrap().len(), 1);

@@ -13,7 +13,7 @@ fn a_second_owner_is_refused_even_in_the_same_process() {
     let home = Home::with_records(&[1]);
     let owner = home.store.open_owner(ID).unwrap();
     let store = &home.store;
-    for error in [store.open_owner(ID).err(), store.delete(ID).err(), store.salvage(ID).err()] {
+    for error in [store.open_owner(ID).err(), store.delete(&[ID]).err(), store.salvage(ID).err()] {
         assert!(matches!(error, Some(Error::Owned { pid, .. }) if pid == std::process::id()));
     }
     drop(owner);
@@ -63,7 +63,7 @@ fn an_id_is_found_by_a_unique_prefix_and_is_never_a_path() {
     );
     for odd in ["", "..", "../sessions/ab", "ab/"] {
         assert!(matches!(store.resolve(odd), Err(Error::NotFound(_))), "{odd}");
-        assert!(matches!(store.delete(odd), Err(Error::BadId(_))), "{odd}");
+        assert!(matches!(store.delete(&[odd]), Err(Error::BadId(_))), "{odd}");
     }
 }
 
@@ -85,7 +85,7 @@ fn each_workspace_remembers_its_last_session_until_that_is_deleted() {
     }
     let last = |workspace| store.last(Path::new(workspace));
     assert_eq!([last("/one").unwrap(), last("/two").unwrap()], ["c", "b"]);
-    store.delete("c").unwrap();
+    store.delete(&["c"]).unwrap();
     assert_eq!(last("/one"), None);
 }
 
@@ -100,7 +100,7 @@ fn a_blob_is_checked_against_its_hash_and_healed_by_another_put() {
     blobs.put(b"big").unwrap();
     assert_eq!(blobs.get(&hash).unwrap(), b"big");
     assert!(blobs.path("../events.jsonl").is_err());
-    home.store.delete(ID).unwrap();
+    home.store.delete(&[ID]).unwrap();
     assert!(blobs.put(b"late").is_err() && home.store.resolve(ID).is_err());
 }
 
@@ -116,8 +116,8 @@ fn a_fork_of_a_fork_copies_nothing_and_outlives_both_sources() {
     assert_eq!(home.log().metadata().unwrap().nlink(), 3);
     append(&mut store.open_owner(ID).unwrap(), 1);
     home.resave(|text| text.replace(r#"{"n":4}"#, r#"{"n":0}"#));
-    store.delete(ID).unwrap();
-    store.delete("child").unwrap();
+    store.delete(&[ID]).unwrap();
+    store.delete(&["child"]).unwrap();
 
     assert!(store.verify("grandchild").unwrap_err().to_string().contains("recover grandchild"));
     assert_eq!(store.salvage("grandchild").unwrap().len(), 1);
