@@ -1,23 +1,24 @@
 """Time belay's features on large inputs, through `belay run` and its sibling commands.
 
-    BELAY_BIN=target/release/belay python3 bench/features.py TREE
+    BELAY_BIN=target/release/belay python3 bench/features.py TREE    # scans, search, a long turn
+    BELAY_BIN=target/release/belay python3 bench/features.py         # diff, rewind, fork and kin
 
 TREE is a real source tree of 50,000 files or more. It is copied, and never changed.
 """
 
 from __future__ import annotations
 
+import argparse
 import itertools
 import json
 import shutil
 import subprocess
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from rig import Call, Stall, Text, Trial, load
+from rig import Call, Parallel, Request, Stall, Text, Trial, load
 from rig.model import Step
 
 Row = tuple[str, float]
@@ -25,17 +26,23 @@ MS = 1000
 RUNS = 5
 
 
-def command_ms(trial: Trial, *argv: str) -> float:
+def command_ms(trial: Trial, *argv: str, runs: int = RUNS) -> float:
     times = []
-    for _ in range(RUNS):
+    for _ in range(runs):
         start = perf_counter()
         subprocess.run(argv, env=trial.env, cwd=trial.workspace, capture_output=True, check=True)
         times.append(perf_counter() - start)
     return median(times) * MS
 
 
-def belay_ms(trial: Trial, *argv: str) -> float:
-    return command_ms(trial, *trial.harness.command(trial.setup, "", resume=False)[:3], *argv)
+def belay_ms(trial: Trial, *argv: str, runs: int = RUNS) -> float:
+    belay = trial.harness.command(trial.setup, "", resume=False)[:3]
+    return command_ms(trial, *belay, *argv, runs=runs)
+
+
+def resume_ms(trial: Trial) -> float:
+    runs = [trial.run([], resume=True).expect(requests=1) for _ in range(RUNS)]
+    return median(run.requests[0].first_byte - run.started for run in runs) * MS
 
 
 def call_ms(trial: Trial, call: Call, expected: str) -> float:
@@ -67,6 +74,7 @@ def big_tree(tree: Path) -> Iterator[Row]:
             (first.requests[0].first_byte - first.started) * MS,
         )
         yield "tree: first snapshot (ms)", first.gaps()[0] * MS
+        yield "  `git add -A` (ms)", command_ms(trial, "git", "add", "-A", runs=1)
         yield "tree: stored (MB)", (before := stored_mb(snapshots))
         yield "tree: writing step, snapshots on (ms)", median(first.gaps()[1:]) * MS
         yield "tree: `belay diff` (ms)", belay_ms(trial, "diff", "last")
@@ -114,19 +122,115 @@ def long_session() -> Iterator[Row]:
         last = json.loads(log.read_bytes().splitlines()[-1])
         yield "long session: events", last["seq"] + len(last["events"]) - 1
         yield "long session: log (MB)", log.stat().st_size / 1e6
-        resumes = [trial.run([], resume=True).expect(requests=1) for _ in range(RUNS)]
-        delays = [run.requests[0].first_byte - run.started for run in resumes]
-        yield "long session: resume to first request (ms)", median(delays) * MS
+        yield "long session: resume to first request (ms)", resume_ms(trial)
         watched = trial.start([Stall(Text(), seconds=0.05)], resume=True).wait(watch_memory=True)
         yield "long session: resume, peak RSS (MB)", watched.peak_rss / 1e6
         for argv in (["inspect"], ["diff"], ["sessions", "export"]):
             yield f"long session: `belay {' '.join(argv)}` (ms)", belay_ms(trial, *argv, "last")
 
 
+def review(trial: Trial, name: str) -> Iterator[Row]:
+    """Look at the newest session, take all of it back, undo that, fork it, and delete both."""
+    steps = {
+        "diff": ["diff", "last"],
+        "inspect": ["inspect", "last"],
+        "export": ["sessions", "export", "last"],
+        "first list": ["sessions"],
+        "first search": ["sessions", "search", "done"],
+        "rewind, preview": ["rewind", "last", "--turn", "1", "--dry-run"],
+        "rewind": ["rewind", "last", "--turn", "1", "--yes"],
+        "rewind, undo": ["rewind", "last", "--undo", "--yes"],
+        "fork": ["fork", "last"],
+        "delete the fork": ["sessions", "delete", "last"],
+        "delete": ["sessions", "delete", "last"],
+    }
+    for label, argv in steps.items():
+        yield f"{name}: {label} (ms)", belay_ms(trial, *argv, runs=1)
+
+
+def wide_turn() -> Iterator[Row]:
+    with Trial(load("belay"), warm=False) as trial:
+        for number in range(10_000):
+            path = trial.workspace / f"part{number % 100}" / f"{number}.txt"
+            path.parent.mkdir(exist_ok=True)
+            path.write_text("".join(f"old line {line} of {number}\n" for line in range(50)))
+        change = trial.harness.shell("find part* -type f | xargs sed -i '25s/old/new/'")
+        trial.run([change], timeout=300).expect(requests=2)
+        spared = [f"--except=part{number % 100}/{number}.txt" for number in range(1000)]
+        yield (
+            "10,000 files: rewind, preview without 1,000 (ms)",
+            belay_ms(trial, "rewind", "last", "--dry-run", *spared, runs=1),
+        )
+        yield from review(trial, "10,000 files")
+
+
+def huge_files() -> Iterator[Row]:
+    with Trial(load("belay"), warm=False) as trial:
+        configure(trial, f"[snapshots]\nmax_file_bytes = {128 << 20}\n")
+        make = 'for n in 1 2 3; do seq -f "line %090.0f of $n" 1000000 > $n.txt; done'
+        subprocess.run(make, shell=True, cwd=trial.workspace, check=True)
+        change = trial.harness.shell("sed -i '0~50000s/line/edit/' *.txt")
+        trial.run([change], timeout=300).expect(requests=2)
+        yield from review(trial, "3 files of 100 MB")
+
+
+def write_turn(trial: Trial, number: int) -> None:
+    write = trial.harness.shell(f"echo {number} >> notes{number % 50}.txt")
+    answer = Text(f"Step {number} is done, and " + " ".join(f"w{number * n}" for n in range(100)))
+    trial.run([write, answer], f"Do step {number}.", resume=number > 0).expect(requests=2)
+
+
+def many_turns() -> Iterator[Row]:
+    with Trial(load("belay"), warm=False, context_window=16_000) as trial:
+        for number in range(2000):
+            write_turn(trial, number)
+            if number % 20 == 19:
+                last_rewind = belay_ms(trial, "rewind", "last", "--yes", runs=1)
+        yield "2,000 turns: the 100th rewind of one turn (ms)", last_rewind
+        yield "2,000 turns: resume to first request (ms)", resume_ms(trial)
+        yield from review(trial, "2,000 turns")
+
+
+def fork_chain() -> Iterator[Row]:
+    with Trial(load("belay"), warm=False, context_window=16_000) as trial:
+        for number in range(200):
+            write_turn(trial, number)
+            belay_ms(trial, "fork", "last", runs=1)
+        yield "200 forks deep: resume to first request (ms)", resume_ms(trial)
+        yield from review(trial, "200 forks deep")
+
+
+def sub_agents() -> Iterator[Row]:
+    def script(request: Request) -> Step:
+        entries = request.entries()
+        if any(entry.kind == "result" for entry in entries):
+            return Text()
+        if (prompt := entries[-1].text) == "Go.":
+            return Parallel([Call("task", {"prompt": f"part{number}"}) for number in range(50)])
+        return Call("write", {"path": prompt, "content": prompt})
+
+    with Trial(load("belay"), warm=False) as trial:
+        yield "50 sub-agents: the turn (ms)", trial.run(script).expect(requests=102).wall * MS
+        yield from review(trial, "50 sub-agents")
+
+
+HISTORIES: dict[str, Callable[[], Iterator[Row]]] = {
+    case.__name__: case for case in (wide_turn, huge_files, many_turns, fork_chain, sub_agents)
+}
+
+
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    for label, value in itertools.chain(big_tree(Path(sys.argv[1])), big_file(), long_session()):
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("tree", nargs="?", type=Path, metavar="TREE")
+    parser.add_argument("--only", nargs="+", choices=HISTORIES, default=list(HISTORIES))
+    args = parser.parse_args()
+    if args.tree:
+        cases = [big_tree(args.tree), big_file(), long_session()]
+    else:
+        cases = [HISTORIES[name]() for name in args.only]
+    for label, value in itertools.chain(*cases):
         print(f"{label:55} {value:12,.1f}", flush=True)
 
 
