@@ -128,3 +128,12 @@ test("reverting a renamed file brings back its old name", async ({ app, model, b
   await expect(app.dialog).toBeHidden();
   expect([belay.read("old.txt"), belay.read("renamed.txt")]).toEqual(["one\ntwo\nthree\n", null]);
 });
+
+test("a huge patch starts folded, and opens on request", async ({ app, belay }) => {
+  belay.write("greeting.txt", `${"many words ".repeat(10)}\n`.repeat(40_000));
+  await app.panel.getByLabel("Uncommitted").check();
+  await expect(app.panel).toContainText("+40000");
+  await expect(app.panel).not.toContainText("many words");
+  await app.button(/^greeting.txt/, app.panel).click();
+  await expect(app.panel).toContainText("many words");
+});

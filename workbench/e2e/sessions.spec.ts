@@ -45,6 +45,7 @@ test("sessions can be renamed, searched by their text and deleted", async ({ app
   await expect(app.sidebar.locator(".session-link")).toHaveText([/Renamed/]);
   await page.keyboard.press("Enter");
   await expect(app.chat).toContainText("About quinces.");
+  await expect(app.composer).toBeFocused();
   await page.keyboard.press("Control+k");
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Delete");
@@ -194,4 +195,52 @@ test("the meter warns as the context fills, and a compaction shows in the chat",
   await app.button("Context compacted").click();
   await expect(app.chat).toContainText("They talked.");
   await expect(page.locator(".meter")).toHaveClass(/green/);
+});
+
+test("a compaction can be stopped", async ({ app, model }) => {
+  model.on("a little", { text: "Some words. ".repeat(500) });
+  model.on("a lot", { text: "More words.", promptTokens: 130_000 });
+  await app.open();
+  await app.send("say a little");
+  await app.finished("Some words.");
+  await app.send("say a lot");
+  await app.finished("More words.");
+  model.on("slowly", { text: [gate().opened] });
+  await app.send("/compact slowly");
+  await expect(app.chat.getByRole("status")).toContainText("Compacting");
+  await app.button("Stop").click();
+  await expect(app.chat.getByRole("status")).toBeEmpty();
+  await expect(app.button("Stop")).toBeHidden();
+});
+
+test("a session that finishes behind the user's back notifies, and can then be closed", async ({
+  app,
+  model,
+  page,
+}) => {
+  await page.context().grantPermissions(["notifications"]);
+  // A headless page always has the focus, and shows its notifications nowhere.
+  await page.addInitScript(() => {
+    document.hasFocus = () => false;
+    window.Notification = class extends Notification {
+      constructor(title: string, options?: NotificationOptions) {
+        super(title, options);
+        document.body.dataset.notified = `${title}: ${options?.body}`;
+      }
+    };
+  });
+  const later = gate();
+  model.on("ripen", { text: [later.opened, "Ripe."] });
+  await app.open();
+  await app.send("ripen");
+  await expect(app.session("ripen")).toContainText("Running");
+  later.open();
+  await expect(page.locator("body")).toHaveAttribute("data-notified", "Finished: ripen");
+
+  await app.finished("Ripe.");
+  await app.button("Session actions").click();
+  await page.getByRole("menuitem", { name: "Close session" }).click();
+  await app.button("Session actions").click();
+  await expect(page.getByRole("menuitem", { name: "Delete session" })).toBeVisible();
+  await expect(page.getByRole("menuitem", { name: "Close session" })).toBeHidden();
 });

@@ -98,8 +98,8 @@ export function Composer({ state, workspace }: { state?: SessionState; workspace
       <Textarea
         id="composer"
         ref={input}
-        // A row of the sidebar keeps the focus that a double click or an arrow key gave it.
-        autoFocus={!document.activeElement?.closest(".session-list")}
+        // The search, or a row of the sidebar, keeps the focus that it got while the session loaded.
+        autoFocus={!document.activeElement?.closest("#search, .session-list")}
         aria-label={t.label}
         aria-autocomplete="list"
         aria-controls={chosen && "suggestions"}

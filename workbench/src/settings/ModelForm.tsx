@@ -44,9 +44,10 @@ function Fields({ settings, providers, submitLabel }: Props) {
   async function save() {
     if (form.key.trim()) await rpc.call("provider.login", { provider: form.provider, key: form.key.trim() });
     if (form.provider !== savedProvider) await saveSetting("model.api_key_env", null);
+    // First, because a change of provider drops the model and the address.
+    await saveSetting("model.provider", form.provider);
     await saveSetting("model.base_url", form.baseUrl.trim() || null);
     await saveSetting("model.name", form.model.trim() || null);
-    await saveSetting("model.provider", form.provider);
     const cleared = { ...form, key: "" };
     setForm(cleared);
     setSaved(cleared);

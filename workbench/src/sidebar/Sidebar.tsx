@@ -4,7 +4,7 @@ import { useDeferredValue, useMemo, useState, type KeyboardEvent } from "react";
 import { VList } from "virtua";
 import { useStrings } from "../i18n";
 import { useQuery } from "../rpc/useQuery";
-import { composing, KEYS, newTask } from "../shortcuts";
+import { composing, focusOn, KEYS, newTask } from "../shortcuts";
 import { useSessions } from "../state/sessions";
 import { selectSession, showDialog } from "../state/ui";
 import { IconButton } from "../ui/controls";
@@ -73,7 +73,10 @@ export function Sidebar({ status }: { status?: { model: string | null; sandbox: 
           onChange={(event) => setTyped(event.target.value)}
           onKeyDown={(event) => {
             if (event.key !== "Enter" || composing(event.nativeEvent) || !matches[0]) return;
+            event.preventDefault();
+            event.currentTarget.blur();
             selectSession(matches[0].session.session_id);
+            focusOn("composer");
           }}
         />
         {!typed && <kbd aria-hidden>{KEYS.search}</kbd>}
