@@ -72,7 +72,7 @@ impl Handle for WorkspaceDiff {
                 uncovered.push(format!("{}: too much to show; use `git diff`.", file.path));
             }
         }
-        let untracked = found.untracked.iter().map(|file| file.path.to_string()).collect();
+        let untracked = found.untracked.iter().map(ToString::to_string).collect();
         Ok(Diff { files: found.files.into_iter().map(file_diff).collect(), untracked, uncovered })
     }
 }

@@ -1,26 +1,20 @@
 //! Everything that differs from the last commit.
 
-use std::fs;
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
 
 use super::{Git, items, paths, text};
-use crate::patch::{self, FILE_KIND, LINK_MODE, Side, unquoted};
+use crate::patch::unquoted;
 use crate::path::os;
 use crate::{FileDiff, FilePath, Result, Status};
 
-const MAX_UNTRACKED_FILE_BYTES: u64 = 1 << 20;
-const MAX_UNTRACKED_BYTES: u64 = 16 << 20;
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Uncommitted {
-    /// Tracked files, staged or not.
+    /// Tracked files, staged or not. Of a binary one, or one over 8 MiB, the patch only says that it differs.
     pub files: Vec<FileDiff>,
-    /// Files that git neither tracks nor ignores. Past 1 MiB each or 16 MiB in all, the patch is empty.
-    pub untracked: Vec<FileDiff>,
+    /// Files that git neither tracks nor ignores.
+    pub untracked: Vec<FilePath>,
 }
 
 /// How the workspace differs from its repository's last commit. Never writes to `.git`, and runs
@@ -30,35 +24,17 @@ pub fn uncommitted(workspace: &Path) -> Result<Uncommitted> {
     git.top()?;
     let filters = git.output(["config", "-z", "--name-only", "--get-regexp", r"^filter\."])?.stdout;
     git.settings.extend(items(&filters).map(|key| (os(key).to_owned(), "")));
+    git.settings.push(("core.bigFileThreshold".into(), "8m"));
     let base = match git.commit("HEAD")? {
         Some(commit) => commit,
         None => text(&git.run(["hash-object", "-t", "tree", "--stdin"])?),
     };
-    let options = "--patch --binary --find-renames --relative --no-ext-diff --no-textconv \
+    let options = "--patch --find-renames --relative --no-ext-diff --no-textconv \
                    --ignore-submodules=dirty";
     let patch =
         git.run(["diff-index"].into_iter().chain(options.split(' ')).chain([&*base, "--"]))?;
-
-    let mut budget = MAX_UNTRACKED_BYTES;
     let untracked = paths(&git.run(["ls-files", "-z", "--others", "--exclude-standard"])?);
-    let untracked = untracked.into_iter().map(|path| {
-        let side = read(workspace, &path, &mut budget);
-        let file = patch::render(None, side.as_ref());
-        file.unwrap_or_else(|| FileDiff { status: Status::Added, ..FileDiff::blank(path) })
-    });
-    Ok(Uncommitted { files: split(&patch), untracked: untracked.collect() })
-}
-
-fn read<'a>(workspace: &Path, path: &'a FilePath, budget: &mut u64) -> Option<Side<'a>> {
-    let full = workspace.join(&path.0);
-    let meta = fs::symlink_metadata(&full).ok()?;
-    if meta.is_symlink() {
-        let bytes = fs::read_link(full).ok()?.into_os_string().into_vec();
-        return Some(Side { path, mode: LINK_MODE, bytes });
-    }
-    let is_small = meta.is_file() && meta.len() <= MAX_UNTRACKED_FILE_BYTES;
-    *budget = budget.checked_sub(meta.len()).filter(|_| is_small)?;
-    Some(Side { path, mode: FILE_KIND | meta.mode() & 0o7777, bytes: fs::read(full).ok()? })
+    Ok(Uncommitted { files: split(&patch), untracked })
 }
 
 fn split(patch: &[u8]) -> Vec<FileDiff> {
@@ -107,7 +83,7 @@ fn read_header(file: &mut FileDiff, line: &[u8]) {
             (Some(FilePath::from_bytes(&unquoted(name))), Status::Renamed);
     } else if let Some(name) = after("rename to ") {
         file.path = FilePath::from_bytes(&unquoted(name));
-    } else if line == b"GIT binary patch" {
+    } else if after("Binary files ").is_some() {
         file.binary = true;
     }
 }

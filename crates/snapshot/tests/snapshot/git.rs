@@ -44,12 +44,20 @@ fn the_uncommitted_diff_has_staged_unstaged_and_untracked_files() {
         "Modified q\"é x +1 -1",
     ];
     assert_eq!(described(&found.files), expected);
-    assert_eq!(described(&found.untracked), ["Added untracked +1 -0"]);
+    assert_eq!(found.untracked, named("untracked"));
     assert!(found.files[0].binary);
-    let patch: Vec<_> =
-        found.files.into_iter().chain(found.untracked).flat_map(|file| file.patch).collect();
-    sh_with_input(&copy, "git apply; rm -rf .git ../work/.git ../work/skip", &patch);
+    let patch: Vec<_> = found.files.into_iter().skip(1).flat_map(|file| file.patch).collect();
+    let apply = "git apply; rm -rf .git bin; cd ../work; rm -rf .git bin skip untracked";
+    sh_with_input(&copy, apply, &patch);
     assert_eq!(as_git_sees(&copy), as_git_sees(&project.root));
+}
+
+#[test]
+fn the_uncommitted_diff_names_a_huge_file_without_its_lines() {
+    let project = repository("echo 1 > log");
+    project.user_runs("seq 2000000 > log");
+    let [file] = uncommitted(&project.root).unwrap().files.try_into().unwrap();
+    assert!(file.binary && file.patch.len() < 1000);
 }
 
 #[test]
