@@ -66,7 +66,7 @@ pub async fn diff(service: &Service, id: String, turn_id: Option<u64>, stat: boo
         }
     }
     for sentence in uncovered {
-        note(format!("Not covered: {sentence}")).await;
+        note(format!("Note: {sentence}")).await;
     }
     Ok(())
 }
