@@ -40,7 +40,7 @@ struct Checkpoint<S> {
 
 pub(crate) struct Replayed {
     pub state: State,
-    /// How many events no checkpoint covers.
+    /// How many events had to be read, for want of a checkpoint.
     pub uncovered: u64,
 }
 
@@ -201,9 +201,9 @@ impl History {
     pub(crate) fn replay(&self, last: Seq) -> Result<Replayed> {
         let last = last.min(self.last_seq()?);
         let mut state = self.checkpoint(last).unwrap_or_default();
-        let covered = state.control.seq;
+        let mut covered = state.control.seq;
         if self.advance(&mut state, last)? {
-            state = self.replay_with_rewinds(last)?;
+            (state, covered) = (self.replay_with_rewinds(last)?, 0);
         }
         Ok(Replayed { uncovered: state.control.seq - covered, state })
     }

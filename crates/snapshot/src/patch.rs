@@ -14,6 +14,8 @@ pub const LINK_MODE: u32 = 0o120_000;
 const CONTEXT_LINES: usize = 3;
 /// After this a diff is still right, but not the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(1);
+/// More for a big file, so that a small change in one never comes out as a rewrite on a busy machine.
+const DIFF_NANOS_PER_BYTE: u64 = 100;
 const BASE85: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 
@@ -124,9 +126,10 @@ impl FileDiff {
     }
 
     fn hunks(&mut self, old: &[u8], new: &[u8]) {
+        let more = Duration::from_nanos((old.len() + new.len()) as u64 * DIFF_NANOS_PER_BYTE);
         // Git ends lines at LF alone, where `similar` would also end them at CR.
         let [old, new] = [old, new].map(|text| text.lines_with_terminator().collect::<Vec<_>>());
-        let deadline = Some(Instant::now() + DIFF_TIME);
+        let deadline = Some(Instant::now() + DIFF_TIME + more);
         let ops = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
         let (mut old_end, mut new_end) = (0, 0);
         for hunk in similar::group_diff_ops(ops, CONTEXT_LINES) {

@@ -172,6 +172,10 @@ impl Engine {
         Ok(self.store.dir(id)?)
     }
 
+    pub fn blob(&self, id: &str, hash: &str) -> Result<Vec<u8>> {
+        Ok(self.store.blobs(id)?.get(hash)?)
+    }
+
     pub async fn create(
         &self,
         workspace: &Path,
