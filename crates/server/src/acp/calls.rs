@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol_schema::v1 as acp;
 use belay_protocol::*;
 use serde_json::Value;
-use similar::DiffableStr;
 
 use super::session::Link;
 use crate::markdown::fenced;
@@ -84,8 +83,12 @@ async fn detail(link: &Link, call_id: u64) -> Option<CallDetail> {
 
 /// The text before and after, and the place, of each hunk in one file's unified diff.
 pub(super) fn changes(folder: &Path, diff: &str) -> acp::ToolCallUpdateFields {
-    let lines = diff.tokenize_lines();
+    let lines: Vec<_> = diff.split_inclusive('\n').collect();
     let [from, to, body @ ..] = lines.as_slice() else { return acp::ToolCallUpdateFields::new() };
+    // A change of line endings alone has no hunk.
+    if !body.first().is_some_and(|line| line.starts_with("@@")) {
+        return acp::ToolCallUpdateFields::new();
+    }
     let name = to.trim_start_matches("+++ ").trim_end_matches('\n');
     let path = folder.join(name.strip_prefix("b/").unwrap_or(name));
     let is_new = *from == "--- /dev/null\n";
