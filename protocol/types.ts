@@ -33,6 +33,7 @@ export type Methods = {
   "turn.continue": { params: TurnContinue, result: TurnAccepted },
   "turn.abandon": { params: TurnAbandon, result: TurnCancelled },
   "turn.list": { params: TurnList, result: Turns },
+  "turn.images": { params: TurnImages, result: Images },
   "plan.approve": { params: PlanApprove, result: TurnAccepted },
   "call.get": { params: CallGet, result: CallDetail },
   "approval.get": { params: ApprovalGet, result: Approval },
@@ -220,6 +221,8 @@ export type Image = { media_type: string,
  * Base64.
  */
 data: string, };
+
+export type Images = { images: Array<Image>, };
 
 export type Item = { 
 /**
@@ -441,7 +444,8 @@ worktree?: boolean, options?: SessionOptions, };
 export type SessionDelete = { session_id: string, };
 
 /**
- * What the session, or one turn, changed, without what the user changed between steps.
+ * What the session, or one turn, changed, without what the user changed between steps. On stdio
+ * and the WebSocket, a patch that would take the total past 16 MiB is left empty.
  */
 export type SessionDiff = { session_id: string, turn_id?: number, };
 
@@ -725,6 +729,11 @@ turn_id: number | null, };
  * Carries on the interrupted or paused turn, or else starts the first queued input.
  */
 export type TurnContinue = { session_id: string, };
+
+/**
+ * The `images` of a prompt, as the model got them, also after it was withdrawn or rewound.
+ */
+export type TurnImages = { session_id: string, turn_id: number, };
 
 export type TurnList = { session_id: string, };
 

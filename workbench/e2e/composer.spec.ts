@@ -1,8 +1,20 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Locator } from "@playwright/test";
 import { ROOT } from "./support/belay";
 import { bash, gate, read } from "./support/model";
 import { expect, test } from "./support/workbench";
+
+function pasteImage(composer: Locator, png: Buffer) {
+  return composer.evaluate(
+    (input, bytes) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([new Uint8Array(bytes)], "pasted.png", { type: "image/png" }));
+      input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    },
+    [...png],
+  );
+}
 
 test("Enter during an IME composition never sends", async ({ app, model, page }) => {
   model.on("你好", { text: "Hello." });
@@ -51,12 +63,7 @@ test("a completed skill, a completed file and a pasted image reach the model", a
   await page.keyboard.press("Enter");
   await page.keyboard.type("please");
 
-  const bytes = [...readFileSync(join(ROOT, "desktop/icons/32x32.png"))];
-  await app.composer.evaluate((input, bytes) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.items.add(new File([new Uint8Array(bytes)], "pasted.png", { type: "image/png" }));
-    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
-  }, bytes);
+  await pasteImage(app.composer, readFileSync(join(ROOT, "desktop/icons/32x32.png")));
   await expect(page.getByRole("img", { name: "Image 1" })).toBeVisible();
   await page.keyboard.press("Enter");
 
@@ -145,6 +152,39 @@ test("an image dropped anywhere is attached, and the page stays", async ({ app, 
     await devtools.send("Input.dispatchDragEvent", { type, x: 700, y: 100, data });
   }
   await expect(page.getByRole("img", { name: "Image 1" })).toBeVisible();
+});
+
+test("a prompt comes back with its image, from the queue and from a rewind", async ({
+  app,
+  model,
+  belay,
+  page,
+}) => {
+  const icon = readFileSync(join(ROOT, "desktop/icons/32x32.png"));
+  writeFileSync(join(belay.workspace, "icon.png"), icon);
+  const busy = gate();
+  model.on("start", { text: ["Starting.", busy.opened] });
+  model.on("look", { text: "Seen." });
+  await app.open("auto", 'name = "gpt-4o"');
+  await app.send("start");
+  await expect(app.chat).toContainText("Starting.");
+  const images = page.getByRole("img", { name: /^Image \d/ });
+  await pasteImage(app.composer, icon);
+  await expect(images).toHaveCount(1);
+  await app.send("@icon.png look");
+  await expect(images).toHaveCount(0);
+
+  await app.button("Take back").click();
+  await expect(images).toHaveCount(1);
+  await app.composer.press("Enter");
+  busy.open();
+  await app.finished("Seen.");
+  await expect(images).toHaveCount(0);
+
+  await app.send("/rewind ");
+  await page.getByRole("dialog").getByRole("button", { name: "Rewind", exact: true }).click();
+  await expect(app.composer).toHaveValue("@icon.png look");
+  await expect(images).toHaveCount(1);
 });
 
 test("a very long reply keeps its formatting, with only a part of it in the page", async ({ app, model }) => {

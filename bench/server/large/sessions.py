@@ -70,6 +70,7 @@ def long(trial: Trial, results: Results) -> None:
         watch.often("session.context", **session)
         assert len(watch.often("turn.list", **session)["turns"]) >= TURNS
         watch.often("turn.wait", "for the first turn", **session, turn_id=1)
+        watch.often("turn.images", "of the first turn", **session, turn_id=1)
         watch.often("workspace.prompts", workspace=str(trial.workspace))
         watch.often("session.timeline", "of the newest page", **session)
         page = watch.often("session.timeline", "of a middle page", **session, before_seq=last // 2)

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// What the session, or one turn, changed, without what the user changed between steps.
+/// What the session, or one turn, changed, without what the user changed between steps. On stdio
+/// and the WebSocket, a patch that would take the total past 16 MiB is left empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]
 #[ts(optional_fields)]

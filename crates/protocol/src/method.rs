@@ -71,6 +71,7 @@ macro_rules! with_methods {
             "turn.continue": TurnContinue => TurnAccepted,
             "turn.abandon": TurnAbandon => TurnCancelled,
             "turn.list": TurnList => Turns,
+            "turn.images": TurnImages => Images,
             "plan.approve": PlanApprove => TurnAccepted,
             "call.get": CallGet => CallDetail,
             "approval.get": ApprovalGet => Approval,

@@ -50,6 +50,20 @@ pub struct TurnWithdraw {
     pub turn_id: u64,
 }
 
+/// The `images` of a prompt, as the model got them, also after it was withdrawn or rewound.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+#[serde(deny_unknown_fields)]
+#[ts(optional_fields)]
+pub struct TurnImages {
+    pub session_id: String,
+    pub turn_id: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+pub struct Images {
+    pub images: Vec<Image>,
+}
+
 /// Input that steered a turn ends with that turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(deny_unknown_fields)]

@@ -10,8 +10,16 @@ use crate::jsonrpc::{self, Outbox, Service};
 use crate::subscription::Subscription;
 use crate::{Server, methods};
 
+#[derive(Clone, Copy)]
+pub(crate) enum Peer {
+    ThisProcess,
+    /// It takes each answer as one string, which a browser cannot do past some size.
+    Outside,
+}
+
 pub(crate) struct Connection {
     pub server: Server,
+    pub peer: Peer,
     pub outbox: Outbox,
     pub subscriptions: Mutex<HashMap<String, Subscription>>,
     pub watching: Mutex<Option<AbortOnDropHandle<()>>>,
@@ -28,9 +36,9 @@ impl Service for Connection {
     }
 }
 
-pub(crate) async fn serve(server: Server, channel: Channel) {
+pub(crate) async fn serve(server: Server, channel: Channel, peer: Peer) {
     let outbox = Outbox(channel.outgoing);
     let (subscriptions, watching) = Default::default();
-    let connection = Connection { server, outbox: outbox.clone(), subscriptions, watching };
+    let connection = Connection { server, peer, outbox: outbox.clone(), subscriptions, watching };
     jsonrpc::serve(connection, channel.incoming, outbox).await;
 }

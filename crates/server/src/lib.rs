@@ -23,6 +23,7 @@ use belay_protocol::{Channel, RpcError};
 pub use belay_runtime::Leave;
 use belay_runtime::{Engine, Home};
 
+use crate::connection::Peer;
 use crate::error::Failure;
 use crate::methods::FileCompleter;
 
@@ -57,8 +58,12 @@ impl Server {
 
     /// A connection within this process.
     pub fn connect(&self) -> Channel {
+        self.connect_from(Peer::ThisProcess)
+    }
+
+    fn connect_from(&self, peer: Peer) -> Channel {
         let (ours, theirs) = Channel::pair();
-        tokio::spawn(connection::serve(self.clone(), ours));
+        tokio::spawn(connection::serve(self.clone(), ours, peer));
         theirs
     }
 

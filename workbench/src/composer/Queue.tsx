@@ -3,9 +3,9 @@ import { Clock, CornerDownRight, Pencil } from "lucide-react";
 import { opening } from "../format";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
-import { giveBack } from "../state/drafts";
 import { attempt } from "../state/ui";
 import { Button, IconButton } from "../ui/controls";
+import { givePromptBack } from "./images";
 
 export function Queue({ state }: { state: SessionState }) {
   const t = useStrings().composer;
@@ -14,7 +14,7 @@ export function Queue({ state }: { state: SessionState }) {
 
   async function takeBack({ turn_id, text }: QueuedInput) {
     await rpc.call("turn.withdraw", { session_id, turn_id });
-    giveBack(session_id, { text });
+    givePromptBack(session_id, turn_id, text);
   }
 
   return (

@@ -1,4 +1,4 @@
-import type { SessionConfigure } from "@protocol";
+import type { SessionConfigure, TurnRecord } from "@protocol";
 import { strings } from "../i18n";
 import type { Strings } from "../i18n/en";
 import { rpc } from "../rpc/client";
@@ -8,6 +8,7 @@ import { giveBack, paragraphs, takeMessage, type Message } from "../state/drafts
 import { usePrefs } from "../state/prefs";
 import { selectSession, showDialog, useUi } from "../state/ui";
 import { followed } from "../state/view";
+import { givePromptBack } from "./images";
 
 export type CommandName = keyof Strings["commands"];
 
@@ -37,9 +38,9 @@ export const COMMANDS: Record<CommandName, Command> = {
   settings: { needsSession: false, run: () => showDialog({ kind: "settings" }) },
 };
 
-export async function fork(session_id: string, turn_id?: number, prompt = ""): Promise<void> {
-  const branch = await rpc.call("session.fork", { session_id, turn_id });
-  giveBack(branch.session_id, { text: prompt });
+export async function fork(session_id: string, before?: TurnRecord): Promise<void> {
+  const branch = await rpc.call("session.fork", { session_id, turn_id: before?.turn_id });
+  if (before) givePromptBack(session_id, before.turn_id, before.prompt, branch.session_id);
   selectSession(branch.session_id);
 }
 

@@ -1,12 +1,12 @@
 import type { RewindFile, RewindScope, SessionState } from "@protocol";
 import { useState } from "react";
 import { Virtualizer } from "virtua";
+import { givePromptBack } from "../composer/images";
 import { fork } from "../composer/send";
 import { revealHidden } from "../format";
 import { useStrings } from "../i18n";
 import { rpc } from "../rpc/client";
 import { useQuery } from "../rpc/useQuery";
-import { giveBack } from "../state/drafts";
 import { showDialog, type RewindRequest } from "../state/ui";
 import { Button, Choices, ErrorText, Notes } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
@@ -35,9 +35,10 @@ export function RewindDialog({ state, request }: { state: SessionState; request:
     if (params) {
       const kept = except.length > 0 && way !== "conversation" ? except : undefined;
       const report = await rpc.call("session.rewind", { ...params, except: kept });
-      if (report.conversation && report.prompt) giveBack(session_id, { text: report.prompt });
+      if (report.conversation && report.turn_id !== null)
+        givePromptBack(session_id, report.turn_id, report.prompt ?? "");
     } else {
-      await fork(session_id, turn?.turn_id, turn?.prompt);
+      await fork(session_id, turn);
     }
     showDialog(null);
   }

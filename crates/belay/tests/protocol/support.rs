@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 pub const BELAY: &str = env!("CARGO_BIN_EXE_belay");
 pub const NOT_FOUND: i64 = -32001;
 pub const REFUSED: i64 = -32003;
+pub const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 /// A world in which every edit and command needs an approval.
 pub fn asking(script: impl Into<Script>) -> World {

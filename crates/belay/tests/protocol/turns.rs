@@ -162,3 +162,18 @@ fn waiting_for_a_turn_that_nothing_drives_is_refused() {
     next.call("session.resume", json!({}));
     assert_eq!(next.fail("turn.wait", json!({"turn_id": turn})), REFUSED);
 }
+
+#[test]
+fn a_prompts_images_can_be_had_again_after_it_is_withdrawn() {
+    let world = World::new([Step::text("Never ends.").stall()]);
+    world.configure(r#"model.name = "gpt-4o""#);
+    let mut session = Session::create(&world);
+    let images = json!([{"media_type": "image/png", "data": PIXEL}]);
+    let plain = session.start("one");
+    let queued = session.call("turn.start", json!({"prompt": "two", "images": images}));
+    let queued = json!({"turn_id": queued["turn_id"]});
+    session.call("turn.withdraw", queued.clone());
+    assert_eq!(session.call("turn.images", queued)["images"], images);
+    assert_eq!(session.call("turn.images", json!({"turn_id": plain}))["images"], json!([]));
+    assert_eq!(session.fail("turn.images", json!({"turn_id": 9})), NOT_FOUND);
+}

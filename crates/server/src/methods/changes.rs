@@ -9,10 +9,24 @@ use belay_session::TurnId;
 use belay_snapshot::{Action, FilePath, Merge, Selection, Status};
 
 use super::Handle;
-use crate::connection::Connection;
+use crate::connection::{Connection, Peer};
 use crate::error::{Failure, Result};
 
-const MAX_UNCOMMITTED_PATCH_BYTES: usize = 16 << 20;
+const MAX_PATCH_BYTES: usize = 16 << 20;
+
+/// Empties each patch that would take the total past the bound, and says which `command` shows it.
+fn leave_out_excess(files: &mut [belay_snapshot::FileDiff], command: &str) -> Vec<String> {
+    let (mut room, mut notes) = (MAX_PATCH_BYTES, Vec::new());
+    for file in files {
+        if let Some(left) = room.checked_sub(file.patch.len()) {
+            room = left;
+        } else {
+            file.patch = Vec::new();
+            notes.push(format!("{}: too much to show; use `{command}`.", file.path));
+        }
+    }
+    notes
+}
 
 fn file_diff(file: belay_snapshot::FileDiff) -> FileDiff {
     let (patch, patch_base64) = match String::from_utf8(file.patch) {
@@ -44,14 +58,18 @@ fn file_diff(file: belay_snapshot::FileDiff) -> FileDiff {
 impl Handle for SessionDiff {
     async fn handle(self, client: &Connection) -> Result<Diff> {
         let id = client.session_id(&self.session_id)?;
-        let diff = client.engine().diff(&id, self.turn_id.map(TurnId)).await?;
+        let mut diff = client.engine().diff(&id, self.turn_id.map(TurnId)).await?;
         let mixed = diff.files.iter().filter(|file| file.includes_user_changes).map(|file| {
             format!(
                 "{}: you changed the same lines between steps, so the patch holds that too.",
                 file.path
             )
         });
-        let uncovered = diff.uncovered.iter().map(ToString::to_string).chain(mixed).collect();
+        let mut uncovered: Vec<_> =
+            diff.uncovered.iter().map(ToString::to_string).chain(mixed).collect();
+        if let Peer::Outside = client.peer {
+            uncovered.extend(leave_out_excess(&mut diff.files, "belay diff"));
+        }
         let files = diff.files.into_iter().map(file_diff).collect();
         Ok(Diff { files, untracked: Vec::new(), uncovered })
     }
@@ -63,16 +81,8 @@ impl Handle for WorkspaceDiff {
         let mut found = client
             .offload(move |_| belay_snapshot::uncommitted(&folder).map_err(Failure::refused))
             .await?;
-        let (mut room, mut uncovered) = (MAX_UNCOMMITTED_PATCH_BYTES, Vec::new());
-        for file in &mut found.files {
-            if let Some(left) = room.checked_sub(file.patch.len()) {
-                room = left;
-            } else {
-                file.patch.clear();
-                uncovered.push(format!("{}: too much to show; use `git diff`.", file.path));
-            }
-        }
         let untracked = found.untracked.iter().map(ToString::to_string).collect();
+        let uncovered = leave_out_excess(&mut found.files, "git diff");
         Ok(Diff { files: found.files.into_iter().map(file_diff).collect(), untracked, uncovered })
     }
 }

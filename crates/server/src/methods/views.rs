@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use belay_protocol::*;
-use belay_session::Seq;
+use belay_session::{Seq, TurnId};
 use belay_store::Filter;
 
 use super::Handle;
@@ -21,12 +21,7 @@ impl Handle for SessionList {
     async fn handle(self, client: &Connection) -> Result<Sessions> {
         let workspace =
             self.workspace.map(|folder| client.engine().folder(Path::new(&folder))).transpose()?;
-        let filter = Filter {
-            workspace,
-            with_sub_agents: false,
-            limit: self.limit,
-            offset: self.offset.unwrap_or(0),
-        };
+        let filter = Filter { workspace, limit: self.limit, offset: self.offset.unwrap_or(0) };
         let rows =
             client.offload(move |engine| Ok(engine.query(|index| index.list(&filter))?)).await?;
         Ok(Sessions { sessions: rows.into_iter().map(projection::listed).collect() })
@@ -130,6 +125,14 @@ impl Handle for CallGet {
                 )
             })
             .await
+    }
+}
+
+impl Handle for TurnImages {
+    async fn handle(self, client: &Connection) -> Result<Images> {
+        let (id, input) = (client.session_id(&self.session_id)?, TurnId(self.turn_id));
+        let images = client.offload(move |engine| projection::images(engine, &id, input)).await?;
+        Ok(Images { images })
     }
 }
 

@@ -10,6 +10,7 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::sync::mpsc;
 
 use self::streams::Output;
+use crate::connection::Peer;
 use crate::jsonrpc::{error_response, too_long};
 use crate::signals::stop_requested;
 use crate::{Leave, Server};
@@ -22,7 +23,7 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 /// Serves until the client leaves or a signal comes, and then shuts the server down.
 /// Returns a warning for the user, if there is one.
 pub async fn serve(server: Server) -> io::Result<Option<String>> {
-    let channel = server.connect();
+    let channel = server.connect_from(Peer::Outside);
     carry(server, channel).await
 }
 

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 
 use super::Site;
+use crate::connection::Peer;
 use crate::jsonrpc::{error_response, too_long};
 
 /// A longer message cannot be skipped, so it ends the connection.
@@ -35,7 +36,7 @@ pub(super) async fn upgrade(
     }
     let accept = |upgrade: WebSocketUpgrade| {
         let upgrade = upgrade.max_message_size(MAX_FRAME_BYTES).max_frame_size(MAX_FRAME_BYTES);
-        upgrade.on_upgrade(move |socket| carry(socket, site.server.connect()))
+        upgrade.on_upgrade(move |socket| carry(socket, site.server.connect_from(Peer::Outside)))
     };
     upgrade.map(accept).into_response()
 }

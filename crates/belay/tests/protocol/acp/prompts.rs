@@ -6,8 +6,6 @@ use serde_json::json;
 use super::editor::Editor;
 use crate::support::*;
 
-const PIXEL: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-
 #[test]
 fn text_thinking_plans_and_calls_are_streamed_before_the_answer() {
     let world = World::new([
