@@ -57,11 +57,10 @@ pub struct Row {
     pub damage: Option<String>,
 }
 
-/// Which sessions to list. The default is all but those of sub-agents.
+/// Which sessions to list. Those of sub-agents never are.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub workspace: Option<PathBuf>,
-    pub with_sub_agents: bool,
     pub limit: Option<u32>,
     pub offset: u32,
 }
@@ -124,9 +123,9 @@ impl Index {
         let workspace = filter.workspace.as_deref().map(workspace_key);
         let limit = filter.limit.map_or(-1, i64::from);
         self.rows(
-            "WHERE (?1 IS NULL OR workspace = ?1) AND (?2 OR parent IS NULL)
-             ORDER BY updated_at DESC, id DESC LIMIT ?3 OFFSET ?4",
-            (workspace, filter.with_sub_agents, limit, filter.offset),
+            "WHERE (?1 IS NULL OR workspace = ?1) AND parent IS NULL
+             ORDER BY updated_at DESC, id DESC LIMIT ?2 OFFSET ?3",
+            (workspace, limit, filter.offset),
         )
     }
 

@@ -53,10 +53,7 @@ fn sessions_list_newest_first_by_workspace_and_without_sub_agents() {
     let list = |filter| ids(index.list(&filter).unwrap());
     assert_eq!(list(Filter::default()), ["old", "other", "new"]);
     assert_eq!(list(Filter { workspace: Some("/w/".into()), ..Filter::default() }), ["old", "new"]);
-    assert_eq!(
-        list(Filter { with_sub_agents: true, limit: Some(1), ..Filter::default() }),
-        ["sub"]
-    );
+    assert_eq!(list(Filter { limit: Some(1), ..Filter::default() }), ["old"]);
     assert_eq!(list(Filter { offset: 2, ..Filter::default() }), ["new"]);
     assert_eq!(ids(index.children("other").unwrap()), ["sub"]);
     let old = index.get("old").unwrap().unwrap().summary;
