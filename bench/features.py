@@ -74,7 +74,6 @@ def big_tree(tree: Path) -> Iterator[Row]:
             (first.requests[0].first_byte - first.started) * MS,
         )
         yield "tree: first snapshot (ms)", first.gaps()[0] * MS
-        yield "  `git add -A` (ms)", command_ms(trial, "git", "add", "-A", runs=1)
         yield "tree: stored (MB)", (before := stored_mb(snapshots))
         yield "tree: writing step, snapshots on (ms)", median(first.gaps()[1:]) * MS
         yield "tree: `belay diff` (ms)", belay_ms(trial, "diff", "last")
@@ -91,6 +90,8 @@ def big_tree(tree: Path) -> Iterator[Row]:
             yield f"search `{pattern}` (ms)", call_ms(trial, search, ":")
             if ripgrep := shutil.which("rg"):
                 yield "  ripgrep (ms)", command_ms(trial, ripgrep, "--hidden", "-n", pattern, ".")
+        # Last, or ripgrep would also search the objects that it makes.
+        yield "tree: first `git add -A` (ms)", command_ms(trial, "git", "add", "-A", runs=1)
 
 
 def big_file() -> Iterator[Row]:
