@@ -241,11 +241,7 @@ fn is_corrupt(error: &Error) -> bool {
         rusqlite::Error::InvalidColumnType(..) | rusqlite::Error::Utf8Error(..) => true,
         _ => matches!(
             error.sqlite_error_code(),
-            Some(
-                ErrorCode::DatabaseCorrupt
-                    | ErrorCode::NotADatabase
-                    | ErrorCode::ConstraintViolation
-            )
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
         ),
     }
 }
