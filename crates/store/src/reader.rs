@@ -58,8 +58,13 @@ impl Reader {
     /// One event, unless it is yet to come or was lost to damage.
     pub fn event(&self, seq: u64) -> Result<Option<Event<Box<RawValue>>>> {
         let mut scan = self.scan_from(seq)?;
-        let record = scan.next_record()?;
-        Ok(record.and_then(|record| record.iter().find(|event| event.seq == seq)).map(Event::kept))
+        while let Some(record) = scan.next_record()? {
+            // Those that hold nothing may come first.
+            if record.end().seq > seq {
+                return Ok(record.iter().find(|event| event.seq == seq).map(Event::kept));
+            }
+        }
+        Ok(None)
     }
 
     /// The place after the last record.

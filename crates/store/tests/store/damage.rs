@@ -159,3 +159,13 @@ fn nothing_is_written_with_a_number_too_large_to_read_back() {
         home.store.verify(ID).unwrap();
     }
 }
+
+#[test]
+fn a_record_with_no_events_hides_none_that_follow() {
+    let home = Home::with_records(&[]);
+    let body = r#"{"seq":1,"at":0,"events":[]"#;
+    let empty = format!(r#"{body},"crc":"{:08x}"}}"#, crc32fast::hash(body.as_bytes()));
+    home.resave(|text| format!("{text}{empty}\n{}\n", sealed(1)));
+    let first = home.store.open_reader(ID).unwrap().event(1).unwrap().unwrap();
+    assert_eq!(first.json.get(), r#"{"n":1}"#);
+}
