@@ -128,10 +128,12 @@ impl Store {
 
     /// Removes the sessions' folders, in order, and their text in the index. Refused while any is owned.
     pub fn delete(&self, ids: &[&str]) -> Result<()> {
-        let owned = ids.iter().map(|id| Ownership::take(&self.dir(id)?, id));
-        let (_ownerships, bin) = (owned.collect::<Result<Vec<_>>>()?, self.transit()?);
+        // One lock at a time, since each is an open file.
+        ids.iter().try_for_each(|id| Ownership::take(&self.dir(id)?, id).map(drop))?;
+        let bin = self.transit()?;
         for id in ids {
             let dir = self.dir(id)?;
+            let _ownership = Ownership::take(&dir, id)?;
             fs::rename(&dir, bin.path().join(id)).doing("delete", &dir)?;
             self.unmark(id);
         }

@@ -309,3 +309,15 @@ fn sub_agents_past_the_bound_wait_their_turn() {
     run(&world, "root").success();
     assert_eq!(last_of(&world, "root").results(), ["child is done"; 20]);
 }
+
+#[test]
+fn a_session_with_more_sub_agents_than_open_files_can_be_deleted() {
+    let many = Step::parallel((0..12).map(|_| task("child", json!({}))));
+    let world = World::new(cast([("root", vec![many; 5])]));
+    run(&world, "root").success();
+    let sessions = || world.belay_home.join("sessions").read_dir().unwrap().count();
+    assert_eq!(sessions(), 61);
+
+    world.run("bash", ["-c", r#"ulimit -n 48 && "$0" sessions delete last"#, BELAY]).success();
+    assert_eq!(sessions(), 0);
+}
