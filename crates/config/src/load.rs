@@ -18,6 +18,10 @@ use crate::{
     Backend, Config, Dirs, Env, Error, SearchService, Trust, TrustStatus, files, mcp_json,
 };
 
+/// Never keys, and commands need them.
+const SYSTEM_VARIABLES: [&str; 10] =
+    ["HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "TMPDIR", "USER"];
+
 /// What to load besides the user's own `config.toml`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sources {
@@ -178,13 +182,14 @@ impl Loaded {
         }
     }
 
-    /// The variables that fill in the headers of MCP servers and telemetry.
+    /// The variables that fill in the headers of MCP servers and telemetry, and so may be keys.
     pub(crate) fn header_variables(&self) -> impl Iterator<Item = &str> {
         let tables = self.origins.values().flatten().filter_map(|entry| match &*entry.key {
             "telemetry.headers" => entry.value.as_object(),
             _ => entry.value["headers"].as_object(),
         });
-        tables.flatten().filter_map(|(_, value)| value.as_str()).flat_map(variables_in)
+        let values = tables.flatten().filter_map(|(_, value)| value.as_str());
+        values.flat_map(variables_in).filter(|name| !SYSTEM_VARIABLES.contains(name))
     }
 
     fn stack(&mut self, layer: &[Entry]) -> Result<(), Error> {

@@ -132,14 +132,14 @@ fn a_mock_script_is_found_beside_the_file_that_names_it() {
 fn a_variable_in_a_header_is_a_key_and_a_missing_search_key_is_noticed() {
     let setup = Setup::new()
         .user(
-            "mcp.a = { url = 'http://a.test', headers = { A = 'Bearer ${TICKETS}' } }
+            "mcp.a = { url = 'http://a.test', headers = { A = 'Bearer ${TICKETS}', B = '${USER}' } }
              mcp.b = { command = 'b', env = { B = '${PLAIN}' } }
              telemetry.headers = { T = '${TRACES:-none}' }
              web.search = 'brave'",
         )
         .var("TICKETS", "tickets")
         .var("TRACES", "traces")
-        .var("PLAIN", "plain");
+        .var("USER", "someone").var("PLAIN", "plain");
     let loaded = setup.load();
     let known = all_known_keys(&loaded);
     assert_eq!(known.values, ["tickets", "traces"]);
