@@ -204,6 +204,9 @@ pub struct Setup {
     pub sandbox_picked: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub base_url_picked: bool,
+    /// Nobody named the provider: it was chosen for its key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provider_found: bool,
     /// There was an address, but it may hold a secret.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub base_url_withheld: bool,

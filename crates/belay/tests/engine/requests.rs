@@ -1,6 +1,6 @@
 //! Promise 4: every request is valid, and extends the one before.
 
-use belay_testkit::{Dialect, Script, Step, World};
+use belay_testkit::{Dialect, Running, Script, Step, World};
 use serde_json::json;
 
 use crate::support::*;
@@ -172,4 +172,25 @@ fn a_resume_keeps_the_server_model_and_careful_mode_that_flags_picked() {
     resume(&world, "and on").success();
     assert!(world.server.requests().is_empty() && !world.exists("a"));
     assert_eq!(local.server.last().json["model"], "small");
+}
+
+#[test]
+fn a_key_that_was_merely_found_does_not_follow_a_resume_to_another_server() {
+    let world = World::with_dialect(Dialect::DeepSeek, [Step::text("a"), Step::text("b")]);
+    world.unset("model.provider").unset("model.api_key_env");
+    // A proxy of the test's own stands for the other server.
+    let site = Site::new("400 Bad Request", "");
+    let run = |flags: &[&str]| {
+        let mut command = world.command(BELAY);
+        command.env("DEEPSEEK_API_KEY", "sk-found-in-the-environment");
+        command.env("http_proxy", format!("http://127.0.0.1:{}", site.port));
+        Running::start(command.args(["run", "go"]).args(flags)).wait()
+    };
+    run(&[]);
+    run(&["--continue"]);
+    assert_eq!(world.server.received(), 2);
+
+    run(&["--continue", "--base-url", "http://gateway.test"]);
+    let sent = String::from_utf8_lossy(&site.requests.lock().unwrap().concat()).into_owned();
+    assert!(sent.contains("gateway.test") && !sent.contains("sk-found"), "{sent}");
 }

@@ -25,6 +25,7 @@ pub(crate) struct Tuning {
     pub limits: Limits,
     /// What selects this model over the configuration.
     overrides: Overrides,
+    provider_found: bool,
     max_output_bytes: u64,
 }
 
@@ -91,6 +92,12 @@ impl Tuning {
         if overrides != asked {
             loaded = home.load(settings_folder(control), &overrides)?;
         }
+        let mut still_found = last.provider_found && overrides.provider != flags.provider;
+        // A key that was merely found must not follow the session to another server.
+        if still_found && loaded.config.model.base_url != last.base_url {
+            (overrides.provider, still_found) = (None, false);
+            loaded = home.load(settings_folder(control), &overrides)?;
+        }
         let model = &loaded.config.model;
         let address = if last.base_url_picked { &flags.base_url } else { &model.base_url };
         if last.base_url_withheld
@@ -102,7 +109,9 @@ impl Tuning {
                 "this session used an address that was not stored, since it may hold a secret; give --base-url again, or --provider",
             ));
         }
-        Ok((Self::new(&loaded, overrides)?, Arc::new(loaded)))
+        let mut tuning = Self::new(&loaded, overrides)?;
+        tuning.provider_found |= still_found;
+        Ok((tuning, Arc::new(loaded)))
     }
 
     fn for_child(home: &Home, parent: &Inheritance, control: &Control) -> Result<Self> {
@@ -127,7 +136,9 @@ impl Tuning {
             max_cost_usd: config.session.max_cost_usd,
             max_output_tokens: model.provider.max_output_tokens().unwrap_or(USUAL_OUTPUT_TOKENS),
         };
-        Ok(Self { model, limits, overrides, max_output_bytes: config.execution.max_output_bytes })
+        let provider_found = config.model.provider.is_none();
+        let max_output_bytes = config.execution.max_output_bytes;
+        Ok(Self { model, limits, overrides, provider_found, max_output_bytes })
     }
 
     /// One result takes at most about a quarter of the window.
@@ -196,6 +207,7 @@ impl Tuning {
             mode_picked,
             sandbox_picked: self.overrides.sandbox.is_some_and(|backend| backend != Backend::Off),
             base_url_picked: self.overrides.base_url.is_some(),
+            provider_found: self.provider_found,
             base_url_withheld: self.model.base_url.as_deref().is_some_and(may_hold_secret),
         };
         let mut news = Vec::new();
@@ -255,12 +267,14 @@ impl Actor {
             if provider.as_ref().is_some_and(|provider| *provider != last.provider) {
                 (overrides.model, overrides.base_url) = (None, None);
             }
+            let still_found = last.provider_found && provider.is_none();
             overrides.provider = provider.or(Some(last.provider.clone()));
             overrides.model = model.or(overrides.model);
-            tuning = Arc::new(Tuning::new(
-                &self.kit.engine.home.load(&self.kit.loaded.workspace, &overrides)?,
-                overrides,
-            )?);
+            let loaded = self.kit.engine.home.load(&self.kit.loaded.workspace, &overrides)?;
+            tuning = Arc::new(Tuning {
+                provider_found: still_found,
+                ..Tuning::new(&loaded, overrides)?
+            });
         }
         let grants = &self.kit.permissions.grants.clone();
         let old_mode = self.kit.permissions.policy().mode;
