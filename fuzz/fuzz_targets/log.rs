@@ -158,8 +158,15 @@ fn replay(records: &[Kept]) {
         max_output_tokens: 1000,
     };
     let (now, owner, judge) = (state.control.updated_at, true, None);
-    let given =
-        Circumstances { now, limits, owner, judge, prompt_hooks: false, closing_hooks: false };
+    let given = Circumstances {
+        now,
+        limits,
+        owner,
+        judge,
+        prompt_hooks: false,
+        closing_hooks: false,
+        following_jobs: false,
+    };
     let submit = Input::Submit { prompt: Arc::default(), steer: false };
     for input in [Input::Recover(Default::default()), Input::Abandon, submit] {
         let decision = decide(&state.control, input, &given).unwrap_or_default();

@@ -79,6 +79,7 @@ impl Ledger {
                 judge: None,
                 prompt_hooks: false,
                 closing_hooks: false,
+                following_jobs: false,
             };
             decide(&state.control, input.clone(), &given)
         };

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use belay_session::Event;
+use belay_session::{Event, Input};
 use belay_snapshot::{Reason, Snapshot, TreeId};
-use tokio::sync::{RwLock, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -26,10 +26,10 @@ pub(crate) struct Steps {
     chain: Arc<tokio::sync::Mutex<Chain>>,
     /// The logs that hold these steps, with their folders: the parent's too, for a sub-agent.
     logs: Vec<(Session, PathBuf)>,
-    /// Whether a question waits for the user.
+    /// Whether a question waits for the user. Shared like the chain, since the parent asks for all.
     asking: watch::Sender<bool>,
-    /// Read-locked by each job that is being followed.
-    followed: RwLock<()>,
+    /// How many jobs are being followed.
+    followed: watch::Sender<usize>,
 }
 
 #[derive(Default)]
@@ -56,13 +56,12 @@ impl Steps {
 
     pub fn for_child(&self, session: Session, dir: &Path) -> Self {
         let logs = self.logs.iter().cloned().chain([(session, dir.into())]).collect();
-        let (asking, followed) = Default::default();
         Self {
             snapshots: self.snapshots.clone(),
             chain: self.chain.clone(),
             logs,
-            asking,
-            followed,
+            asking: self.asking.clone(),
+            followed: Default::default(),
         }
     }
 
@@ -114,7 +113,11 @@ impl Steps {
     /// Keeps a job's step open until `over`, so that what it changes between calls is the agent's.
     /// Not while a question waits, since then the user is the likelier author.
     pub async fn follow_job(&self, mut step: Option<OpenStep>, over: &CancellationToken) {
-        let (_following, mut asking) = (self.followed.read().await, self.asking.subscribe());
+        if step.is_none() {
+            return;
+        }
+        self.followed.send_modify(|jobs| *jobs += 1);
+        let mut asking = self.asking.subscribe();
         while let Some(open) = step.take() {
             over.run_until_cancelled(asking.wait_for(|asking| *asking)).await;
             self.end(open).await;
@@ -122,15 +125,24 @@ impl Steps {
                 step = self.begin(None, over).await.ok().flatten();
             }
         }
+        self.followed.send_modify(|jobs| *jobs -= 1);
+        // The next turn may be waiting for this.
+        self.logs.last().inspect(|(own, _)| own.notify(|actor| actor.report(Input::Tick)));
     }
 
     pub fn set_asking(&self, now: bool) {
-        self.asking.send_if_modified(|asking| std::mem::replace(asking, now) != now);
+        if self.logs.len() == 1 {
+            self.asking.send_if_modified(|asking| std::mem::replace(asking, now) != now);
+        }
+    }
+
+    pub fn is_following_jobs(&self) -> bool {
+        *self.followed.borrow() > 0
     }
 
     /// After a turn's token is cancelled, waits until the steps of its jobs are logged.
     pub async fn jobs_logged(&self) {
-        drop(self.followed.write().await);
+        let _ = self.followed.subscribe().wait_for(|jobs| *jobs == 0).await;
     }
 
     async fn record(&self, news: Vec<Event>) -> Result<()> {

@@ -123,6 +123,8 @@ pub struct Circumstances<'a> {
     pub prompt_hooks: bool,
     /// Whether a turn needs [`Task::Close`] before it completes.
     pub closing_hooks: bool,
+    /// What a turn's jobs changed is yet to be logged. The next turn waits, or it would be blamed.
+    pub following_jobs: bool,
 }
 
 /// The policy. A call is judged when it is proposed, and again when its place comes, since the

@@ -1,6 +1,7 @@
 use belay_testkit::{Gate, Step, World, wait_until};
 use serde_json::json;
 
+use crate::agents::{cast, task};
 use crate::support::*;
 
 fn background(command: &str) -> Step {
@@ -124,6 +125,13 @@ fn have_made(world: &World, name: &str) {
     wait_until("the job's file", || world.exists(format!("{name}.made")));
 }
 
+fn wait_for_the_jobs_step_to_end(world: &World, session: &Served) {
+    let log = world.belay_home.join("sessions").join(session.id.as_str().unwrap());
+    wait_until("the job's step to end", || {
+        std::fs::read_to_string(log.join("events.jsonl")).unwrap().contains(r#"{"tree":null}"#)
+    });
+}
+
 #[test]
 fn promise_5_what_a_job_changes_during_its_turn_is_rewound_and_what_the_user_does_later_stays() {
     for cancel in [false, true] {
@@ -160,10 +168,7 @@ fn what_the_user_edits_while_a_question_waits_is_not_taken_for_a_jobs_work() {
     let mut session = Served::new(&world);
     let accepted = session.call("turn.start", json!({"prompt": "go"}));
     let question = session.rpc.wait_for_event("approval.requested")["approval_id"].clone();
-    let log = world.belay_home.join("sessions").join(session.id.as_str().unwrap());
-    wait_until("the job's step to end", || {
-        std::fs::read_to_string(log.join("events.jsonl")).unwrap().contains(r#"{"tree":null}"#)
-    });
+    wait_for_the_jobs_step_to_end(&world, &session);
     world.write("mine", "");
     have_made(&world, "a");
     session.call("approval.respond", json!({"approval_id": question, "decision": "once"}));
@@ -189,4 +194,53 @@ fn what_a_job_changed_before_a_crash_between_calls_is_rewound() {
     world.run(BELAY, ["rewind", "last", "--dry-run", "--file", "a.made"]).success();
     world.run(BELAY, ["rewind", "last", "--yes"]).success();
     assert!(!world.exists("a.made"));
+}
+
+#[test]
+fn what_a_job_changed_in_a_cancelled_turn_is_not_put_down_to_the_next() {
+    let (world, gate) = (World::new([]), Gate::new());
+    world.server.play([maker(&world, "a"), Step::text("cut").gated(&gate), Step::text("next")]);
+    let mut session = Served::new(&world);
+    let first = session.call("turn.start", json!({"prompt": "go"}));
+    gate.wait_reached();
+    have_made(&world, "a");
+    let second = session.call("turn.start", json!({"prompt": "then this"}));
+    session.call("turn.cancel", json!({}));
+    gate.release();
+    assert_eq!(session.wait(second.clone())["status"], "completed");
+
+    let changed = [first, second].map(|turn| {
+        let diff = session.call("session.diff", json!({"turn_id": turn["turn_id"]}));
+        diff["files"].as_array().unwrap().len()
+    });
+    assert_eq!(changed, [1, 0]);
+}
+
+#[test]
+fn what_the_user_edits_while_the_parent_asks_is_not_taken_for_the_work_of_a_sub_agents_job() {
+    let (world, started, finish) = (World::new([]), Gate::new(), Gate::new());
+    world.configure("permissions.edit_workspace = 'ask'");
+    let delegate = task("child", json!({"background": true}));
+    world.server.play(cast([
+        ("root", vec![delegate, Step::write("asked", "").gated(&started)]),
+        ("child", vec![maker(&world, "a"), Step::text("done").gated(&finish)]),
+    ]));
+    let mut session = Served::new(&world);
+    let accepted = session.call("turn.start", json!({"prompt": "root"}));
+    finish.wait_reached();
+    have_made(&world, "a");
+    started.release();
+    let question = session.rpc.wait_for_event("approval.requested")["approval_id"].clone();
+    wait_for_the_jobs_step_to_end(&world, &session);
+    world.write("mine", "");
+    session.call("approval.respond", json!({"approval_id": question, "decision": "once"}));
+    session.wait(accepted);
+    finish.release();
+    wait_until("the sub-agent to end", || {
+        session.call("session.get", json!({}));
+        session.events("notice").iter().any(|it| it["text"] == "Job 1 ended: completed.")
+    });
+
+    session.call("session.rewind", json!({"turn_id": 1}));
+    assert_eq!(["mine", "a.made", "asked"].map(|name| world.exists(name)), [true, false, false]);
 }

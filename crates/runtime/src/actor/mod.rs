@@ -71,6 +71,7 @@ impl Actor {
                 prompt_hooks: !hooks.prompt.is_empty() && kit.agent.is_none(),
                 closing_hooks: (!hooks.turn_end.is_empty() && kit.agent.is_none())
                     || state.control.tree.is_some(),
+                following_jobs: kit.snapshots.is_following_jobs(),
             };
             let decision = decide(&state.control, input.clone(), &given);
             prepared = gatekeeper.into_prepared();

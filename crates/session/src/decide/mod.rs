@@ -132,7 +132,10 @@ impl Draft<'_> {
         }
         let idle = self.control.turn.is_none() && self.is_quiet();
         if idle && self.control.queue.is_empty() {
-            self.record(Event::TurnStarted { turn, prompt });
+            self.record(match self.given.following_jobs {
+                true => Event::InputQueued(Queued { turn, prompt, steer }),
+                false => Event::TurnStarted { turn, prompt },
+            });
             return Ok(());
         }
         // When idle, the oldest input leaves the queue in this same decision.

@@ -21,7 +21,8 @@ impl Draft<'_> {
     fn step(&mut self) {
         let driven = self.given.judge.is_some();
         let Some(turn) = &self.control.turn else {
-            if let Some(next) = self.control.queue.front().filter(|_| driven && self.is_quiet()) {
+            let may_start = driven && self.is_quiet() && !self.given.following_jobs;
+            if let Some(next) = self.control.queue.front().filter(|_| may_start) {
                 self.record(Event::TurnStarted { turn: next.turn, prompt: next.prompt.clone() });
             }
             return;

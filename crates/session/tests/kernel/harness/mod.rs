@@ -116,6 +116,7 @@ impl Scenario {
                 judge: (owner && self.driving).then_some(&self.policy as &dyn Judge),
                 prompt_hooks: self.prompt_hooks,
                 closing_hooks: self.closing_hooks,
+                following_jobs: false,
             };
             let decision =
                 decide(&state.control, input.clone(), &given).map_err(Refusal::Rejected)?;
