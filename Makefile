@@ -34,7 +34,10 @@ lint-desktop:
 	. scripts/workbench-env.sh && need_desktop_build_tools
 	cd desktop && $(CARGO) fmt --check && $(CARGO) clippy --all-targets --locked -- -D warnings
 
-lint-workbench:
+lint-workbench: workbench/dist/index.html
+
+# Only when it has changed, since belay embeds it and takes minutes to link.
+workbench/dist/index.html: $(shell find workbench/src workbench/public) $(wildcard workbench/*.*) protocol/types.ts
 	. scripts/workbench-env.sh && need_node_modules
 	npm --prefix workbench run --silent check
 
@@ -48,7 +51,10 @@ $(TOOLS)/installed: .ci/requirements.txt
 	$(TOOLS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
-workbench:
+workbench: workbench/dist/index.html
+
+# Only when it has changed, since belay embeds it and takes minutes to link.
+workbench/dist/index.html: $(shell find workbench/src workbench/public) $(wildcard workbench/*.*) protocol/types.ts
 	. scripts/workbench-env.sh && need_node_modules
 	npm --prefix workbench run --silent build -- --logLevel warn
 
