@@ -77,8 +77,9 @@ impl Deref for Engine {
 }
 
 pub(crate) fn new_session_id() -> String {
-    // Random from the first character, so that a short prefix is unique.
-    format!("{:016x}", fastrand::u64(..))
+    // Random from the first character, so that a short prefix is unique. From the system, since
+    // a generator that is seeded by the clock repeats in processes that start together.
+    format!("{:016x}", getrandom::u64().expect("the system has random bytes"))
 }
 
 impl Engine {
