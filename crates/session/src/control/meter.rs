@@ -32,6 +32,7 @@ impl Meter {
 
     pub(crate) fn adopt(&mut self, source: &Self) {
         (self.counted, self.bytes_since) = (source.counted, source.bytes_since);
+        self.before_sacrifice = source.before_sacrifice;
     }
 
     pub(super) fn forget(&mut self, prompt: &Prompt) {

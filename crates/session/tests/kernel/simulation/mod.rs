@@ -37,6 +37,12 @@ fn the_promises_hold_in_random_sessions_crashed_at_every_append() {
     eprintln!("seeds {seeds:?}: {crashes} crashes");
 }
 
+/// This seed rewinds, truncates and rewinds again, and a replay loads only the last rewind.
+#[test]
+fn a_truncation_between_two_rewinds_replays_as_its_owner_knew_it() {
+    assert!(simulate(1752) > 0);
+}
+
 /// A simulation that never gets somewhere proves nothing about it.
 #[test]
 fn random_sessions_reach_every_event_that_the_state_machine_decides() {
