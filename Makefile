@@ -34,10 +34,7 @@ lint-desktop:
 	. scripts/workbench-env.sh && need_desktop_build_tools
 	cd desktop && $(CARGO) fmt --check && $(CARGO) clippy --all-targets --locked -- -D warnings
 
-lint-workbench: workbench/dist/index.html
-
-# Only when it has changed, since belay embeds it and takes minutes to link.
-workbench/dist/index.html: $(shell find workbench/src workbench/public) $(wildcard workbench/*.*) protocol/types.ts
+lint-workbench:
 	. scripts/workbench-env.sh && need_node_modules
 	npm --prefix workbench run --silent check
 
